@@ -1,0 +1,1 @@
+"""What finished runs say: levels compared, scenarios compared, a zone's account."""

@@ -1,0 +1,35 @@
+"""Array types, and the array helpers that several layers share."""
+
+import os
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
+
+
+def round_to_total(values: Floats) -> Floats:
+    """Whole numbers whose sum is the rounded sum of `values`: the largest remainders round up."""
+    whole = np.floor(values)
+    short = round(float(values.sum() - whole.sum()))
+    whole[np.argsort(whole - values, kind="stable")[:short]] += 1
+    return whole
+
+
+def shares(values: Floats) -> Floats:
+    """Each value over the sum along the last axis, or zero where that sum is zero."""
+    return ratio(values, values.sum(axis=-1, keepdims=True))
+
+
+def ratio(above: Floats, below: Floats, otherwise: float = 0.0) -> Floats:
+    """`above / below`, and `otherwise` where `below` is zero."""
+    out = np.full(np.broadcast_shapes(np.shape(above), np.shape(below)), otherwise)
+    return np.divide(above, below, out=out, where=below != 0)
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,1 @@
+"""Utility formulas and logit estimators. Nothing here knows about years or scenarios."""

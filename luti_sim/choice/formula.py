@@ -1,0 +1,221 @@
+"""Formulas such as `log(jobs_access) + log1p(population / area)`.
+
+The text is parsed into a syntax tree, checked against a short list of operations, and evaluated by walking that
+tree. It is never run as code.
+"""
+
+import ast
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import reduce
+from types import MappingProxyType
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from luti_sim.errors import InputError, suggest
+
+Lookup: TypeAlias = Callable[[str], Any]
+MAX_CHARACTERS = 2000
+MAX_DEPTH = 60
+MAX_CATEGORIES = 200
+FUNCTIONS: MappingProxyType[str, np.ufunc] = MappingProxyType(
+    {
+        "log": np.log,
+        "log1p": np.log1p,
+        "exp": np.exp,
+        "sqrt": np.sqrt,
+        "abs": np.abs,
+        "min": np.minimum,
+        "max": np.maximum,
+    }
+)
+OPERATORS: MappingProxyType[type, Callable[..., Any]] = MappingProxyType(
+    {
+        ast.Add: np.add,
+        ast.Sub: np.subtract,
+        ast.Mult: np.multiply,
+        ast.Div: np.divide,
+        ast.Pow: np.power,
+        ast.USub: np.negative,
+        ast.And: np.logical_and,
+        ast.Or: np.logical_or,
+        ast.Not: np.logical_not,
+        ast.Lt: np.less,
+        ast.LtE: np.less_equal,
+        ast.Gt: np.greater,
+        ast.GtE: np.greater_equal,
+        ast.Eq: operator.eq,
+        ast.NotEq: operator.ne,
+    }
+)
+
+
+@dataclass(frozen=True)
+class Expression:
+    """A formula that gives one value per zone."""
+
+    text: str
+    tree: ast.expr = field(compare=False, repr=False)
+    category: str | None = None
+    """The category that this expression's `C(...)` tests for."""
+
+    @property
+    def names(self) -> list[str]:
+        """The variables that it reads."""
+        return list(dict.fromkeys(_names(self.tree)))
+
+    def __call__(self, lookup: Lookup) -> Any:
+        """Its values. A log of zero or the like gives a value that is not finite, for the caller to report."""
+        with np.errstate(all="ignore"):
+            return _numeric(self.tree, lookup, self.category)
+
+    def columns(self, lookup: Lookup) -> list["Expression"]:
+        """Itself; or, if it holds `C(x)`, one expression for each category of x but the first."""
+        calls = _category_calls(self.tree)
+        if not calls:
+            return [self]
+        labels = np.unique(_labels(lookup(ast.unparse(calls[0].args[0]))))
+        if not 1 < len(labels) <= MAX_CATEGORIES:
+            raise InputError(
+                f"'{self.text}' has {len(labels):,} categories, but needs between 2 and {MAX_CATEGORIES}. "
+                "Group them otherwise, or remove the term."
+            )
+        return [Expression(f"{self.text}[{label}]", self.tree, str(label)) for label in labels[1:]]
+
+
+def parse_expression(text: str) -> Expression:
+    """Arithmetic as it is written, such as a capacity of `1.15 * jobs + 50`."""
+    tree = _parse(text)[0]
+    if _category_calls(tree):
+        raise InputError(f"'{text}': C(...) belongs in a utility. To test for one category, write (x == 'name').")
+    return Expression(ast.unparse(tree), tree)
+
+
+def parse_utility(text: str) -> list[Expression]:
+    """The terms of a utility, each of which gets a coefficient. `1` is the utility with no terms."""
+    node, source = _parse(text)
+    trees: list[ast.expr] = []
+    while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub) and not _bracketed(node, source):
+        if isinstance(node.op, ast.Sub):
+            raise InputError(
+                f"'{text}': terms are joined by +, and the estimate gives each its sign. "
+                "For a difference as one term, put it in brackets: (a - b)."
+            )
+        trees.insert(0, node.right)
+        node = node.left
+    if not trees and isinstance(node, ast.Constant) and node.value == 1:
+        return []
+    terms = [Expression(ast.unparse(tree), tree) for tree in [node, *trees]]
+    for term in terms:
+        if not term.names:
+            raise InputError(f"'{term.text}' is the same in every zone, so it cannot affect a choice. Remove it.")
+        if terms.count(term) > 1:
+            raise InputError(f"'{term.text}' stands twice in the utility. Remove one.")
+        if len(_category_calls(term.tree)) > 1:
+            raise InputError(f"'{term.text}' holds more than one C(...). Combine the categories into one attribute.")
+    return terms
+
+
+def _parse(text: str) -> tuple[ast.expr, bytes]:
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"a formula may have {MAX_CHARACTERS:,} characters, not {len(text):,}. Shorten it.")
+    source = " ".join(text.replace("^", "**").split())
+    try:
+        tree = ast.parse(source, mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise InputError(
+            f"'{text}' is not a formula. Check its brackets; write products as a * b and powers as a ** 2."
+        ) from None
+    _check(tree, 0)
+    return tree, source.encode()
+
+
+def _bracketed(node: ast.expr, source: bytes) -> bool:
+    """Whether a sum on the utility's left edge has brackets of its own, which make it one term."""
+    return b"(" in source[: node.col_offset]
+
+
+def _children(node: ast.expr) -> list[ast.expr]:
+    if isinstance(node, ast.Call):
+        return node.args
+    return [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
+
+
+def _check(node: ast.expr, depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise InputError(f"a formula may have {MAX_DEPTH} terms or nested operations. Simplify it.")
+    match node:
+        case ast.Name() | ast.Attribute(value=ast.Name()) | ast.Constant(value=str()):
+            return
+        case ast.Constant(value=int() | float() as number) if abs(number) < 1e300:
+            return
+        case ast.Call(func=ast.Name(id="C"), args=[ast.Name()], keywords=[]):
+            return
+        case ast.Call(func=ast.Name(id=name), keywords=[]) if name != "C":
+            if name not in FUNCTIONS:
+                raise InputError(f"there is no function '{name}'. {suggest(name, [*FUNCTIONS, 'C'])}")
+            if len(node.args) != FUNCTIONS[name].nin:
+                raise InputError(f"'{ast.unparse(node)}': {name} takes {FUNCTIONS[name].nin} argument(s).")
+        case ast.BinOp(op=op) | ast.UnaryOp(op=op) | ast.BoolOp(op=op) | ast.Compare(ops=[op]) if type(op) in OPERATORS:
+            pass
+        case _:
+            raise InputError(
+                f"'{ast.unparse(node)[:80]}' is not allowed in a formula. Use variables, numbers, + - * / **, "
+                f"comparisons, and, or, not, C(variable) and the functions {', '.join(FUNCTIONS)}."
+            )
+    for child in _children(node):
+        _check(child, depth + 1)
+
+
+def _name(node: ast.Name | ast.Attribute) -> str:
+    return node.id if isinstance(node, ast.Name) else ast.unparse(node)
+
+
+def _names(node: ast.expr) -> list[str]:
+    if isinstance(node, ast.Name | ast.Attribute):
+        return [_name(node)]
+    return [name for child in _children(node) for name in _names(child)]
+
+
+def _category_calls(tree: ast.expr) -> list[ast.Call]:
+    return [node for node in ast.walk(tree) if isinstance(node, ast.Call) and ast.unparse(node.func) == "C"]
+
+
+def _is_text(values: Any) -> bool:
+    return np.asarray(values).dtype.kind in "OUT"
+
+
+def _labels(values: Any) -> Any:
+    return np.asarray(values, dtype=str) if _is_text(values) else np.char.mod("%.12g", values)
+
+
+def _numeric(node: ast.expr, lookup: Lookup, category: str | None) -> Any:
+    values = _evaluate(node, lookup, category)
+    if _is_text(values):
+        name = ast.unparse(node)
+        raise InputError(f"{name} is text, not a number. Use it as C({name}), or test it: ({name} == 'a value').")
+    return np.asarray(values, dtype=float)
+
+
+def _evaluate(node: ast.expr, lookup: Lookup, category: str | None) -> Any:
+    match node:
+        case ast.Constant(value=value):
+            return value
+        case ast.Name() | ast.Attribute():
+            return lookup(_name(node))
+        case ast.Call(func=ast.Name(id="C"), args=[ast.Name(id=name)]):
+            return _labels(lookup(name)) == category
+        case ast.Compare(ops=[ast.Eq() | ast.NotEq() as op]):
+            sides = [_evaluate(child, lookup, category) for child in _children(node)]
+            return OPERATORS[type(op)](*(map(_labels, sides) if any(map(_is_text, sides)) else sides))
+    parts = [_numeric(child, lookup, category) for child in _children(node)]
+    match node:
+        case ast.Call(func=ast.Name(id=name)):
+            return FUNCTIONS[name](*parts)
+        case ast.BoolOp(op=joint):
+            return reduce(OPERATORS[type(joint)], parts)
+        case ast.BinOp(op=step) | ast.UnaryOp(op=step) | ast.Compare(ops=[step]):
+            return OPERATORS[type(step)](*parts)
+    raise AssertionError(node)

@@ -1,0 +1,31 @@
+"""Choice sets of sampled alternatives, for estimation. Simulation always uses every zone."""
+
+import numpy as np
+from scipy import sparse
+
+from luti_sim.arrays import Floats, Ints
+from luti_sim.choice.logit import Choices
+
+
+def sample_choosers(counts: Floats, most: int, random: np.random.Generator) -> Ints:
+    """The zone of each chooser in a sample, without replacement, of at most `most`."""
+    whole = counts.astype(np.int64)
+    if whole.sum() > most:
+        whole = random.multivariate_hypergeometric(whole, most)
+    return np.repeat(np.arange(len(counts)), whole)
+
+
+def sample_by_size(chosen: Ints, size: Floats, alternatives: int, random: np.random.Generator) -> Ints:
+    """Each chooser's zone, followed by others drawn with replacement in proportion to size.
+
+    McFadden's correction for this sampling is minus the log of size, which cancels the size term exactly.
+    """
+    others = random.choice(len(size), (len(chosen), alternatives - 1), p=size / size.sum())
+    return np.column_stack([chosen, others])
+
+
+def sampled_choices(sets: Ints, zones: int) -> Choices:
+    """Choices from one row of zones per chooser, the chosen zone first."""
+    starts = np.arange(0, sets.size + 1, sets.shape[1])
+    matrix = sparse.csr_array((np.ones(sets.size), sets.ravel(), starts), shape=(len(sets), zones))
+    return Choices(np.bincount(sets[:, 0], minlength=zones).astype(float), np.zeros(zones), matrix, np.ones(len(sets)))

@@ -1,0 +1,1 @@
+"""Settings files, tables, downloads and atomic writes."""

@@ -1,0 +1,193 @@
+"""Tables and map layers in any supported format, read for the columns that the settings name."""
+
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from luti_sim.arrays import Flags, Floats
+from luti_sim.errors import InputError, examples, located, suggest
+from luti_sim.files.cells import as_numbers, as_text, loose
+from luti_sim.files.sources import Source, file_name, local_path
+
+SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
+MAP_LAYERS = {".gpkg", ".shp", ".geojson", ".json", ".fgb", ".zip", ".pbf", ".osm"}
+HEADER_SEARCH_ROWS = 50
+
+
+class Table:
+    """The rows of one input. Every error names the file and the column."""
+
+    def __init__(self, rows: pd.DataFrame, name: str, decimal: str | None = None) -> None:
+        self.rows = rows
+        self.name = name
+        self.decimal = decimal
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def at(self, column: str) -> str:
+        return f"{self.name}, column '{column}'"
+
+    def text(self, column: str) -> pd.Series:
+        """Cells as trimmed text; empty cells are ''."""
+        return as_text(self.rows[column])
+
+    def ids(self, column: str) -> pd.Series:
+        """Cells as text, none of them empty."""
+        ids = self.text(column)
+        if (ids == "").any():
+            raise InputError(
+                f"{self.at(column)}: {(ids == '').sum():,} cells are empty "
+                f"(rows {examples(ids.index[ids == ''])}). Fill them in, or remove those rows."
+            )
+        return ids
+
+    def numbers(self, column: str, *, least: float | None = None, gaps: bool = False) -> Floats:
+        """Cells as numbers. Empty cells are an error, or NaN if `gaps`."""
+        with located(self.at(column)):
+            values = as_numbers(self.rows[column], self.decimal)
+            if not gaps and np.isnan(values).any():
+                empty = self.rows.index[np.isnan(values)]
+                raise InputError(
+                    f"{len(empty):,} cells are empty (rows {examples(empty)}). "
+                    "Fill them in, or leave those rows out with 'where'."
+                )
+            if least is not None and (low := values < least).any():
+                raise InputError(
+                    f"{low.sum():,} values are below {least:g} ({examples(f'{value:g}' for value in values[low])}; "
+                    f"rows {examples(self.rows.index[low])}). Correct them."
+                )
+        return values
+
+    def matching(self, where: dict[str, list[str]]) -> Flags:
+        """The rows in which every column holds one of its listed values, ignoring letter case."""
+        keep = np.ones(len(self), dtype=bool)
+        for column, wanted in where.items():
+            cells = loose(self.text(column))
+            wanted_cells = loose(as_text(pd.Series(wanted)))
+            keep &= cells.isin(wanted_cells).to_numpy()
+            if not keep.any():
+                raise InputError(
+                    f"{self.at(column)}: no row is left that holds {examples(wanted)}. "
+                    f"{suggest(wanted[0] if wanted else '', self.text(column).unique()[:2000])}"
+                )
+        return keep
+
+
+def read_table(source: Source, columns: Iterable[str | None]) -> Table:
+    """Read the named columns, and the geometry if there is one. Rows keep their number in the file."""
+    name = file_name(source.file)
+    wanted = list(dict.fromkeys(column for column in [*columns, *source.where] if column is not None))
+    cells, has_header = _read_cells(source, name)
+    with located(name):
+        rows = _named_columns(cells, wanted) if has_header else _below_header(cells, wanted)
+    if rows.empty and not len(rows):
+        raise InputError(f"{name}: there are no rows. Check the file, and its 'sheet' or 'layer'.")
+    table = Table(rows, name, source.decimal)
+    return Table(rows[table.matching(source.where)], name, source.decimal) if source.where else table
+
+
+def _read_cells(source: Source, name: str) -> tuple[pd.DataFrame, bool]:
+    """The file's cells, and whether its format names the columns itself."""
+    if isinstance(source.file, pd.DataFrame):
+        frame = source.file
+        return frame.reset_index(drop=frame.index.name is None or frame.index.name in frame), True
+    path = local_path(source.file)
+    suffix = path.suffix.lower()
+    try:
+        if suffix in SPREADSHEETS:
+            sheet = source.sheet or 0
+            return pd.read_excel(path, sheet, header=None, dtype=object, engine="calamine", na_filter=False), False
+        if suffix in {".parquet", ".geoparquet"}:
+            return _read_parquet(path), True
+        if suffix in MAP_LAYERS:
+            return _read_layer(path, source), True
+        return _read_delimited(path, source.encoding), False
+    except InputError:
+        raise
+    except UnicodeError:
+        raise InputError(
+            f"{name}: is not {source.encoding} text. Save it as UTF-8, or state its encoding, such as "
+            "'encoding: cp1252' for Windows in western Europe or 'encoding: utf-16'."
+        ) from None
+    except Exception as error:  # each reader has error classes of its own
+        raise InputError(
+            f"{name}: cannot be read ({str(error).splitlines()[0][:200]}). "
+            "Check its format, and its 'sheet', 'layer' or 'encoding'."
+        ) from None
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    import geopandas
+    import pyarrow.parquet
+
+    is_map = b"geo" in (pyarrow.parquet.read_schema(path).metadata or {})
+    frame = geopandas.read_parquet(path) if is_map else pd.read_parquet(path)
+    return frame.reset_index(drop=frame.index.name is None or frame.index.name in frame)
+
+
+def _read_layer(path: Path, source: Source) -> pd.DataFrame:
+    import pyogrio
+
+    layers = list(pyogrio.list_layers(path)[:, 0])
+    if source.layer not in layers and (source.layer is not None or len(layers) > 1):
+        raise InputError(f"{path.name}: say which layer to read with 'layer'. {suggest(source.layer or '', layers)}")
+    encoding = source.encoding if "encoding" in source.model_fields_set else None
+    return pyogrio.read_dataframe(path, layer=source.layer, encoding=encoding)
+
+
+def _read_delimited(path: Path, encoding: str) -> pd.DataFrame:
+    import duckdb
+
+    # DuckDB knows few encodings and reads a path as a pattern, so it gets a UTF-8 copy under a plain name.
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
+        copy = Path(folder) / "table.csv"
+        copy.write_text(path.read_text(encoding=encoding), encoding="utf-8")
+        query = (
+            "from read_csv(?, all_varchar=true, header=false, null_padding=true, skip=0, comment='', "
+            "quote='\"', escape='\"', parallel=false)"
+        )
+        return database.sql(query, params=[str(copy)]).to_arrow_table().to_pandas()
+
+
+def _plain_name(name: Any) -> str:
+    return " ".join(str(name).split()).casefold()
+
+
+def _below_header(cells: pd.DataFrame, wanted: list[str]) -> pd.DataFrame:
+    """The header is the first row that holds the named columns. Empty rows are skipped."""
+    names = {_plain_name(column) for column in wanted}
+    top = [as_text(row).tolist() for _, row in cells.head(HEADER_SEARCH_ROWS).iterrows()]
+    if not top:
+        raise InputError("the file is empty.")
+    scores = [(len(names & set(map(_plain_name, row))), row) for row in top]
+    best = max(score for score, _ in scores)
+    widths = [sum(map(bool, row)) for row in top]
+    header = [score for score, _ in scores].index(best) if best else widths.index(max(widths))
+    rows = cells.iloc[header + 1 :]
+    filled = np.any([as_text(rows[column]).to_numpy() != "" for column in rows], axis=0)
+    return _named_columns(rows[filled].set_axis(top[header], axis=1), wanted)
+
+
+def _named_columns(frame: pd.DataFrame, wanted: list[str]) -> pd.DataFrame:
+    """The wanted columns under the names that the settings use, whatever their letter case in the file."""
+    found, problems = {}, []
+    for column in wanted:
+        same = [i for i, name in enumerate(frame.columns) if name == column]
+        same = same or [i for i, name in enumerate(frame.columns) if _plain_name(name) == _plain_name(column)]
+        if len(same) == 1:
+            found[column] = frame.iloc[:, same[0]]
+        elif same:
+            problems.append(f"{len(same)} columns are named '{column}'. Rename all but one.")
+        else:
+            problems.append(f"there is no column '{column}'. {suggest(column, filter(None, frame.columns))}")
+    if problems:
+        raise InputError(*problems)
+    rows = pd.DataFrame(found, index=frame.index)
+    if getattr(frame, "active_geometry_name", None):
+        rows = rows.set_geometry(frame.geometry.array)
+    return rows.set_axis(rows.index + 1)

@@ -1,0 +1,90 @@
+"""A directed road network as arrays."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse import csgraph
+from scipy.spatial import KDTree
+
+from luti_sim.arrays import Flags, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Nodes in metres and one-way links. Parallel links, loops, zero times and islands are all allowed."""
+
+    ids: pd.Index
+    xy: Floats
+    through: Flags
+    """Whether a path may run through each node."""
+    tail: Ints
+    head: Ints
+    minutes: Floats
+    """Infinite for a closed link."""
+    km: Floats
+    tags: pd.DataFrame
+    """Text about each link, such as its name, by which events pick links."""
+
+    def in_canonical_order(self) -> Self:
+        """The same network in an order that does not depend on the order of the input rows."""
+        nodes = self.ids.argsort()
+        rank = np.argsort(nodes)
+        tail, head = rank[self.tail], rank[self.head]
+        links = np.lexsort((self.km, self.minutes, head, tail))
+        return replace(
+            self,
+            ids=self.ids[nodes],
+            xy=self.xy[nodes],
+            through=self.through[nodes],
+            tail=tail[links],
+            head=head[links],
+            minutes=self.minutes[links],
+            km=self.km[links],
+            tags=self.tags.iloc[links].reset_index(drop=True),
+        )
+
+    @cached_property
+    def _open_roads(self) -> sparse.csr_array:
+        usable = np.isfinite(self.minutes) & self.through[self.tail] & self.through[self.head]
+        ends = (self.tail[usable], self.head[usable])
+        return sparse.csr_array((np.ones(usable.sum()), ends), shape=(len(self.ids),) * 2)
+
+    @cached_property
+    def components(self) -> Ints:
+        """Each node's strongly connected component, over open links between through nodes."""
+        return csgraph.connected_components(self._open_roads, connection="strong")[1]
+
+    @cached_property
+    def core(self) -> Flags:
+        """The largest strongly connected component: every one of its nodes can reach every other."""
+        return self.through & (self.components == np.bincount(self.components, self.through).argmax())
+
+    @property
+    def reached_from_core(self) -> Flags:
+        return np.isfinite(csgraph.dijkstra(self._open_roads, indices=int(self.core.argmax())))
+
+    @property
+    def reaches_core(self) -> Flags:
+        return np.isfinite(csgraph.dijkstra(self._open_roads.T, indices=int(self.core.argmax())))
+
+    def snap(self, xy: Floats) -> tuple[Ints, Floats]:
+        """The nearest node of the core to each point, and its distance in km."""
+        nodes = np.flatnonzero(self.core)
+        metres, nearest = KDTree(self.xy[nodes]).query(xy)
+        return nodes[nearest], metres / 1000
+
+    @cached_property
+    def arrival(self) -> Ints:
+        """Where paths to each node end. Routers see a node closed to through traffic as two: one to leave, one to
+        arrive at, numbered after the real nodes."""
+        nodes = np.arange(len(self.ids))
+        nodes[~self.through] = len(self.ids) + np.arange((~self.through).sum())
+        return nodes
+
+    @property
+    def routing_size(self) -> int:
+        return len(self.ids) + int((~self.through).sum())

@@ -1,0 +1,185 @@
+"""Many-to-many travel times on a customizable contraction hierarchy.
+
+The node order and the shortcuts depend only on which links exist, so they are built once. New link costs need one
+pass over the shortcuts. Origins are then swept in batches, up the hierarchy and down to the destinations.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from numba import njit
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from luti_sim.arrays import Flags, Floats, Ints, core_count
+from luti_sim.network.graph import Network
+
+BATCH = 32
+
+
+class Hierarchy:
+    """Routes on one network's links, under any link costs."""
+
+    def __init__(self, network: Network) -> None:
+        size = network.routing_size
+        tail, head = network.tail, network.arrival[network.head]
+        rank = _elimination_order(tail, head, size)
+        self._leave, self._arrive = rank, rank[network.arrival]
+        self._links = np.flatnonzero(tail != head)
+        tail, head = rank[tail[self._links]], rank[head[self._links]]
+        low, high = np.minimum(tail, head), np.maximum(tail, head)
+        edges = sparse.csr_array((np.ones(len(low)), (low, high)), shape=(size, size))
+        self._first, self._upper = _add_shortcuts(edges.indptr.astype(np.int64), edges.indices.astype(np.int64))
+        lower = np.repeat(np.arange(size), np.diff(self._first))
+        keys = lower * size + self._upper
+        order = np.argsort(keys)
+        self._upper = self._upper[order]
+        self._arc = np.searchsorted(keys[order], low * size + high)
+        self._downward = (tail > head).astype(np.int64)
+
+    def times(self, minutes: Floats, origins: Ints, destinations: Ints) -> Floats:
+        """Shortest times from each origin node to each destination node; infinite where there is no path."""
+        costs = np.full((2, len(self._upper)), np.inf)
+        np.minimum.at(costs, (self._downward, self._arc), minutes[self._links])
+        _customize(self._first, self._upper, costs[0], costs[1])
+
+        sources, targets = self._leave[origins], self._arrive[destinations]
+        above_targets = _ancestors(self._first, self._upper, targets)
+        above_sources = _ancestors(self._first, self._upper, sources)
+        used = above_sources | above_targets
+        number = np.cumsum(used) - 1
+        up = self._restrict(costs[0], above_sources, used, number)
+        down = self._restrict(costs[1], above_targets, used, number)
+        result = np.empty((len(origins), len(destinations)))
+
+        def sweep(rows: slice) -> None:
+            _sweep(*up, *down, number[sources[rows]], number[targets], result[rows])
+
+        share = BATCH * max(1, -(-len(origins) // (BATCH * core_count())))
+        with ThreadPoolExecutor(core_count()) as pool:
+            list(pool.map(sweep, [slice(start, start + share) for start in range(0, len(origins), share)]))
+        # A node closed to through traffic is two nodes here, yet it takes no time to stay at it.
+        result[origins[:, None] == destinations] = 0
+        return result
+
+    def _restrict(self, costs: Floats, nodes: Flags, used: Flags, number: Ints) -> tuple[Ints, Ints, Floats]:
+        """The passable arcs of `nodes`, renumbered over the used nodes."""
+        keep = np.repeat(nodes, np.diff(self._first)) & np.isfinite(costs)
+        kept_before = np.concatenate([[0], np.cumsum(keep)])[self._first]
+        return kept_before[np.append(used, True)], number[self._upper[keep]], costs[keep]
+
+
+def _elimination_order(tail: Ints, head: Ints, size: int) -> Ints:
+    """Each node's rank in a minimum-degree order, which keeps the shortcuts few."""
+    links = sparse.csc_array((np.ones(len(tail)), (tail, head)), shape=(size, size))
+    links = links + links.T
+    laplacian = (sparse.diags_array(links.sum(axis=0) + 1.0) - links).tocsc()
+    factors = splu(laplacian, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    return factors.perm_c.astype(np.int64)
+
+
+@njit(cache=True)
+def _add_shortcuts(edge_first: Ints, edge_upper: Ints) -> tuple[Ints, Ints]:
+    """Each node's higher neighbours once the lower nodes are contracted: its own, and those of its children in the
+    elimination tree."""
+    size = len(edge_first) - 1
+    first = np.zeros(size + 1, np.int64)
+    upper = np.zeros(len(edge_upper) + size, np.int64)
+    child, sibling, seen = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
+    end = 0
+    for node in range(size):
+        if end + size > len(upper):
+            longer = np.zeros(2 * len(upper), np.int64)
+            for arc in range(end):
+                longer[arc] = upper[arc]
+            upper = longer
+        stamp = seen[node] = node + 1  # nodes are stored plus one, so that zero means none
+        for edge in range(edge_first[node], edge_first[node + 1]):
+            upper[end] = edge_upper[edge]
+            seen[upper[end]] = stamp
+            end += 1
+        below = child[node]
+        while below:
+            for arc in range(first[below - 1], first[below]):
+                if seen[upper[arc]] != stamp:
+                    upper[end] = upper[arc]
+                    seen[upper[end]] = stamp
+                    end += 1
+            below = sibling[below - 1]
+        first[node + 1] = end
+        parent = size
+        for arc in range(first[node], end):
+            parent = min(parent, upper[arc])
+        if parent < size:
+            sibling[node], child[parent] = child[parent], stamp
+    return first, upper[:end]
+
+
+@njit(cache=True, nogil=True)
+def _customize(first: Ints, upper: Ints, up: Floats, down: Floats) -> None:
+    """Lower each arc's cost to that of any path through a lower node. Each node's arcs are sorted by rank."""
+    for node in range(len(first) - 1):
+        for near in range(first[node], first[node + 1]):
+            arc = first[upper[near]]
+            for far in range(near + 1, first[node + 1]):
+                while upper[arc] != upper[far]:
+                    arc += 1
+                up[arc] = min(up[arc], down[near] + up[far])
+                down[arc] = min(down[arc], down[far] + up[near])
+
+
+@njit(cache=True, nogil=True)
+def _ancestors(first: Ints, upper: Ints, nodes: Ints) -> Flags:
+    marked = np.zeros(len(first) - 1, np.bool_)
+    for node in nodes:
+        while not marked[node]:
+            marked[node] = True
+            if first[node] < first[node + 1]:
+                node = upper[first[node]]
+    return marked
+
+
+@njit(cache=True, nogil=True, fastmath={"nnan", "nsz"})
+def _sweep(
+    up_first: Ints,
+    up_upper: Ints,
+    up_cost: Floats,
+    down_first: Ints,
+    down_upper: Ints,
+    down_cost: Floats,
+    sources: Ints,
+    targets: Ints,
+    result: Floats,
+) -> None:
+    size = len(up_first) - 1
+    times = np.empty((size, BATCH))
+    reached = np.zeros(size, np.bool_)
+    best = np.empty(BATCH)
+    for start in range(0, len(sources), BATCH):
+        lanes = min(BATCH, len(sources) - start)
+        times.fill(np.inf)
+        reached.fill(False)
+        for lane in range(lanes):
+            times[sources[start + lane], lane] = 0.0
+            reached[sources[start + lane]] = True
+        for node in range(size):
+            if reached[node]:
+                for lane in range(BATCH):
+                    best[lane] = times[node, lane]
+                for arc in range(up_first[node], up_first[node + 1]):
+                    above, cost = times[up_upper[arc]], up_cost[arc]
+                    reached[up_upper[arc]] = True
+                    for lane in range(len(best)):
+                        above[lane] = min(above[lane], best[lane] + cost)
+        for node in range(size - 1, -1, -1):
+            for lane in range(BATCH):
+                best[lane] = times[node, lane]
+            for arc in range(down_first[node], down_first[node + 1]):
+                above, cost = times[down_upper[arc]], down_cost[arc]
+                for lane in range(BATCH):
+                    best[lane] = min(best[lane], above[lane] + cost)
+            for lane in range(BATCH):
+                times[node, lane] = best[lane]
+        for column in range(len(targets)):
+            for lane in range(lanes):
+                result[start + lane, column] = times[targets[column], lane]

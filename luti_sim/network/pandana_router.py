@@ -1,0 +1,104 @@
+"""Routing through pandana: zone matrices, the nearest place by road, and what lies within a radius."""
+
+import ctypes
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from luti_sim.arrays import Flags, Floats, Ints
+from luti_sim.network.graph import Network
+
+UNREACHABLE = 4294967.295  # pandana's length of a path that does not exist
+LONGEST = 2e6
+PAIRS_PER_CALL = 1_000_000
+
+
+class PandanaRouter:
+    """A `pandana.Network` over the open links, under one cost."""
+
+    def __init__(self, network: Network, costs: Floats) -> None:
+        self._network = network
+        usable = np.isfinite(network.minutes) & (network.tail != network.head)
+        # pandana keeps whole thousandths in 32 bits, so the costs are scaled up as far as is safe.
+        self._scale = min(1000.0, LONGEST / self._longest_path(costs, usable))
+        # pandana cuts off what is left after the thousandths; half of one more makes that a rounding.
+        weights = np.maximum(costs[usable] * self._scale + 0.0005, 0.0011)
+        size = network.routing_size
+        # pandana finds a place's node by its coordinates, so each node's number stands in for them.
+        self._pandana = build_pandana(
+            pd.DataFrame({"x": np.arange(size, dtype=float), "y": 0.0}),
+            network.tail[usable],
+            network.arrival[network.head[usable]],
+            pd.DataFrame({"cost": weights}),
+        )
+
+    def _longest_path(self, costs: Floats, usable: Flags) -> float:
+        """A bound on the paths that we ask for: twice the way to one node of the core and on from there."""
+        from scipy import sparse
+        from scipy.sparse.csgraph import dijkstra
+
+        network = self._network
+        ends = (network.tail[usable], network.arrival[network.head[usable]])
+        links = sparse.csr_array((costs[usable], ends), shape=(network.routing_size,) * 2)
+        reach = [dijkstra(graph, indices=int(network.core.argmax())) for graph in (links, links.T)]
+        return 2 * sum(float(lengths[np.isfinite(lengths)].max()) for lengths in reach) + 1
+
+    def times(self, origins: Ints, destinations: Ints) -> Floats:
+        """Least cost from each origin node to each destination node; infinite where there is no path."""
+        ends = self._network.arrival[destinations]
+        parts = []
+        for starts in np.array_split(origins, -(-len(origins) * len(ends) // PAIRS_PER_CALL)):
+            with warnings.catch_warnings(action="ignore"):  # of unreachable pairs, which become infinite below
+                lengths = self._pandana.shortest_path_lengths(np.repeat(starts, len(ends)), np.tile(ends, len(starts)))
+            parts.append(np.reshape(lengths, (len(starts), len(ends))))
+        result = np.concatenate(parts)
+        result = np.where(result >= UNREACHABLE, np.inf, result / self._scale)
+        result[origins[:, None] == destinations] = 0
+        return result
+
+    def nearest(self, origins: Ints, places: Ints) -> Floats:
+        """Least cost from each origin node to any of the places' nodes."""
+        nodes = pd.Series(np.unique(self._network.arrival[places]), dtype=float)
+        self._pandana.set_pois("places", LONGEST, 1, nodes, nodes * 0)
+        found = self._pandana.nearest_pois(LONGEST, "places", max_distance=np.inf)[1].to_numpy()
+        return np.where(np.isin(origins, places), 0.0, found[origins] / self._scale)
+
+    def within(self, origins: Ints, destinations: Ints, radius: float) -> Flags:
+        """Whether each destination node lies within the radius of each origin node."""
+        starts, row = np.unique(origins, return_inverse=True)
+        ends, column = np.unique(self._network.arrival[destinations], return_inverse=True)
+        pairs = self._pandana.nodes_in_range(starts, min(radius * self._scale, LONGEST))
+        pairs = pairs[pairs["destination"].isin(ends)].astype(int)
+        reached = np.zeros((len(starts), len(ends)), dtype=bool)
+        reached[np.searchsorted(starts, pairs["source"]), np.searchsorted(ends, pairs["destination"])] = True
+        return reached[np.ix_(row, column)] | (origins[:, None] == destinations)
+
+
+def build_pandana(nodes: pd.DataFrame, tail: Any, head: Any, weights: pd.DataFrame) -> Any:
+    """A one-way `pandana.Network`, built without its progress lines."""
+    import pandana
+
+    with _silenced():
+        return pandana.Network(nodes["x"], nodes["y"], pd.Series(tail), pd.Series(head), weights, twoway=False)
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """pandana prints from C++, past `sys.stdout`, so the file descriptor itself is redirected."""
+    sys.stdout.flush()
+    screen = os.dup(1)
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 1)
+            yield
+    finally:
+        ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)
+        os.dup2(screen, 1)
+        os.close(screen)

@@ -1,0 +1,1 @@
+"""The region file as a validated object: zones, jobs, attributes, roads and places."""

@@ -1,0 +1,100 @@
+"""Jobs by segment and zone, from wide counts, long counts, single jobs or establishments."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from luti_sim.arrays import Floats, Ints, round_to_total
+from luti_sim.errors import InputError, examples
+from luti_sim.files.cells import loose
+from luti_sim.files.tables import Table, read_table
+from luti_sim.region.matching import match_rows, report_unmatched, require_one_row_each
+from luti_sim.region.spec import JobsSpec
+from luti_sim.region.zones import Zones
+
+MAX_SEGMENTS = 200
+MAX_AGENTS = 2_000_000_000
+
+
+def read_jobs(spec: JobsSpec, zones: Zones, notes: list[str]) -> tuple[list[str], Floats]:
+    """The segments' names, and whole counts by segment and finest zone."""
+    table = read_table(spec, [spec.zone, spec.x, spec.y, spec.segment, spec.count, *(spec.segments or {}).values()])
+    if spec.segments:
+        names = list(spec.segments)
+        wide = np.array([table.numbers(column, least=0) for column in spec.segments.values()])
+        zone = _zones_of_rows(table, spec, zones, wide.sum(axis=0), notes)
+        if spec.zone:
+            require_one_row_each(table, spec.zone, zone)
+        segment, zone, jobs = np.repeat(np.arange(len(names)), len(table)), np.tile(zone, len(names)), wide.ravel()
+    else:
+        jobs = table.numbers(spec.count, least=0) if spec.count else np.ones(len(table))
+        names, segment = _segments_of_rows(table, spec, jobs, notes)
+        zone = _zones_of_rows(table, spec, zones, jobs, notes)
+    if "total" in names or len(names) > MAX_SEGMENTS:
+        raise InputError(
+            f"{table.name}: the segments are {examples(names)} ({len(names):,} in all). There may be {MAX_SEGMENTS}, "
+            "and none named 'total'. Leave totals out, and merge codes with 'groups'."
+        )
+    # Adding in order of size makes the sums, and so the rounding, independent of the order of the rows.
+    rows = np.argsort(jobs, kind="stable")
+    rows = rows[(zone[rows] >= 0) & (segment[rows] >= 0)]
+    size = len(zones.finest)
+    counts = np.bincount(segment[rows] * size + zone[rows], jobs[rows], len(names) * size).reshape(-1, size)
+    if not 1 <= counts.sum() <= MAX_AGENTS:
+        raise InputError(f"{table.name}: holds {counts.sum():,.0f} jobs; there must be 1 to {MAX_AGENTS:,}.")
+    if (counts % 1).any():
+        notes.append(f"{table.name}: fractional counts were rounded so that each segment's total holds.")
+    if (empty := counts.sum(axis=0) == 0).any():
+        notes.append(f"{table.name}: {empty.sum():,} zones have no jobs ({examples(zones.finest.ids[empty])}).")
+    return names, np.array([round_to_total(row) for row in counts])
+
+
+def _zones_of_rows(table: Table, spec: JobsSpec, zones: Zones, jobs: Floats, notes: list[str]) -> Ints:
+    drop = spec.unmatched == "drop"
+    if spec.zone:
+        return match_rows(table, spec.zone, zones.finest, drop=drop, notes=notes, holding=(jobs, "jobs"))
+    if not spec.x and "geometry" not in table.rows:
+        raise InputError(f"{table.name}: say where the jobs are, with 'zone' or with 'x' and 'y'.")
+    zone = zones.containing(zones.projection.points(table, spec))
+    if (lost := zone < 0).any():
+        found = f"{lost.sum():,} points lie in no zone (rows {examples(table.rows.index[lost])})"
+        report_unmatched(f"{table.name}: {found}, holding {jobs[lost].sum():,.0f} jobs", drop=drop, notes=notes)
+    return zone
+
+
+def _segments_of_rows(table: Table, spec: JobsSpec, jobs: Floats, notes: list[str]) -> tuple[list[str], Ints]:
+    if spec.segment is None:
+        return ["all"], np.zeros(len(table), dtype=np.int64)
+    codes = table.ids(spec.segment)
+    if spec.groups is None:
+        # Spellings that differ only in letter case are one segment, named by the commonest.
+        spellings = codes.value_counts().sort_index().sort_values(ascending=False, kind="stable").index.to_series()
+        usual = spellings.groupby(spellings.str.lower()).first()
+        segment, names = pd.factorize(codes.str.lower().map(usual), sort=True)
+        return list(names), segment
+    code, distinct = pd.factorize(codes)
+    segment = _group_codes(pd.Series(distinct), spec.groups, spec.digits, table.at(spec.segment))[code]
+    if (lost := segment < 0).any():
+        found = (
+            f"{table.at(spec.segment)}: {codes[lost].nunique():,} codes are in no group "
+            f"({examples(sorted(codes[lost].unique()))}), holding {jobs[lost].sum():,.0f} jobs"
+        )
+        report_unmatched(found, drop=spec.unmatched == "drop", notes=notes)
+    return list(spec.groups), segment
+
+
+def _group_codes(codes: pd.Series, groups: dict[str, list[str]], digits: int | None, where: str) -> Ints:
+    """The group of each code, or -1. A range takes a code by its whole part, so 12-45 takes 45.21."""
+    numbers = pd.to_numeric(codes.str.extract(r"^[A-Za-z]?\s*(\d+)", expand=False).str[:digits])
+    numbers = numbers.to_numpy(dtype=float, na_value=np.nan)
+    member = np.zeros((len(groups), len(codes)), dtype=bool)
+    for row, entries in zip(member, groups.values(), strict=True):
+        for entry in entries:
+            row |= (loose(codes) == loose(pd.Series([entry]))[0]).to_numpy(dtype=bool)
+            if span := re.fullmatch(r"(\d+)(?:\s*(?:-|to|\.\.)\s*(\d+))?", entry):
+                row |= (numbers >= int(span[1])) & (numbers <= int(span[2] or span[1]))
+    if (twice := member.sum(axis=0) > 1).any():
+        raise InputError(f"{where}: the codes {examples(codes[twice])} fall in two groups. Make the groups disjoint.")
+    rest = next((index for index, entries in enumerate(groups.values()) if "*" in entries), -1)
+    return np.where(member.any(axis=0), member.argmax(axis=0), rest)

@@ -1,0 +1,66 @@
+"""Nested levels of zones. The finest zones are ordered so that every coarser zone is one stretch of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from luti_sim.arrays import Floats, Ints, ratio
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    name: str
+    ids: pd.Index
+    labels: list[str]
+    """Each zone's name, or ''."""
+    starts: Ints
+    """Where each zone's finest zones start."""
+    finest_count: int
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def of_finest(self) -> Ints:
+        """The zone that holds each finest zone."""
+        return np.repeat(np.arange(len(self)), np.diff(self.starts, append=self.finest_count))
+
+    def starts_in(self, finer: "Level") -> Ints:
+        """Where each zone starts among the zones of a finer level."""
+        return finer.of_finest[self.starts]
+
+    def sum(self, values: Any, finer: "Level | None" = None) -> Any:
+        """Add up the last axis, which runs over the finest zones or those of `finer`."""
+        if values.shape[-1] == len(self):
+            return values
+        starts = self.starts if finer is None else self.starts_in(finer)
+        return np.add.reduceat(values, starts, axis=-1, dtype=values.dtype)
+
+    def parts(self, weights: Floats) -> Floats:
+        """Each finest zone's share of its zone's weight; equal shares where that weight is zero."""
+        sums = self.sum(weights)[..., self.of_finest]
+        return np.where(sums > 0, ratio(weights, sums), 1 / np.bincount(self.of_finest)[self.of_finest])
+
+    def mean(self, values: Floats, weights: Floats) -> Floats:
+        """The weighted mean of the finest zones' values."""
+        return values if len(self) == self.finest_count else self.sum(values * self.parts(weights))
+
+    def dominant(self, categories: np.ndarray, weights: Floats) -> np.ndarray:
+        """The category with the most weight in each zone."""
+        labels, codes = np.unique(categories, return_inverse=True)
+        totals = pd.Series(weights).groupby([self.of_finest, codes]).sum()
+        top = totals.sort_values(ascending=False, kind="stable").groupby(level=0).head(1).sort_index()
+        return labels[top.index.get_level_values(1)]
+
+
+def nest_levels(ids: pd.DataFrame, labels: pd.DataFrame) -> dict[str, Level]:
+    """Levels from a column of ids and one of names for each, finest first, on rows already in nested order."""
+    levels = {}
+    for name in ids:
+        starts = np.flatnonzero(~ids[name].duplicated())
+        names = labels[name].groupby(ids[name].to_numpy(), sort=False).max().tolist()
+        levels[name] = Level(name, pd.Index(ids[name].iloc[starts], dtype=str, name="zone"), names, starts, len(ids))
+    return levels

@@ -1,0 +1,108 @@
+"""A region: everything that is observed in the base year."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from luti_sim.arrays import Floats
+from luti_sim.errors import InputError, Problems, located, require_known
+from luti_sim.files.settings import validate
+from luti_sim.files.sources import input_hashes
+from luti_sim.files.yaml_text import Document, read_yaml
+from luti_sim.network.graph import Network
+from luti_sim.network.pandana_router import build_pandana
+from luti_sim.region.attributes import Attribute, read_attributes
+from luti_sim.region.jobs import read_jobs
+from luti_sim.region.places import Places, read_places
+from luti_sim.region.roads import read_roads
+from luti_sim.region.spec import RegionSpec
+from luti_sim.region.travel import Travel
+from luti_sim.region.zones import Zones, read_zones
+
+RESERVED_NAMES = ("area", "jobs", "capacity")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Region:
+    spec: RegionSpec
+    zones: Zones
+    segments: list[str]
+    jobs: Floats
+    """Whole counts by segment and finest zone."""
+    attributes: dict[str, Attribute]
+    network: Network | None
+    places: dict[str, Places]
+    notes: list[str]
+    """What was dropped, filled in or assumed while reading."""
+    inputs: dict[str, str]
+    """The SHA-256 of each input file."""
+
+    def __repr__(self) -> str:
+        levels = ", ".join(f"{name}: {len(level):,}" for name, level in self.zones.levels.items())
+        return f"<Region {self.spec.name}: {self.jobs.sum():,.0f} jobs; {levels}>"
+
+    def travel(self, router: str = "hierarchy") -> Travel:
+        """Travel on the base year's roads."""
+        if self.network is None or self.spec.network is None:
+            raise InputError("this needs roads, but the region has no 'network'. Add one, or use 'distance_to'.")
+        return Travel(self.zones, self.network, self.spec.network, router)
+
+    def to_pandana(self) -> Any:
+        """The roads as a `pandana.Network`, with the weights `minutes` and `km`. It knows no through-traffic bans."""
+        network = self.travel().network
+        nodes = pd.DataFrame(network.xy, index=network.ids, columns=["x", "y"])
+        weights = pd.DataFrame({"minutes": network.minutes, "km": network.km})
+        return build_pandana(nodes, network.ids[network.tail], network.ids[network.head], weights)
+
+
+def load_region(source: str | Path | Mapping[str, Any] | Region) -> Region:
+    """Read a region file, or the same settings as a dict, in which any `file` may be an object in memory."""
+    if isinstance(source, Region):
+        return source
+    document = Document(dict(source), "the region") if isinstance(source, Mapping) else read_yaml(Path(source))
+    spec = validate(RegionSpec, document)
+    notes: list[str] = []
+    zones = read_zones(spec.zones, spec.network.zone_node if spec.network else None, notes)
+    problems = Problems()
+    with problems.caught():
+        segments, jobs = read_jobs(spec.jobs, zones, notes)
+    attributes: dict[str, Attribute] = {}
+    for index, table in enumerate(spec.attributes):
+        with problems.caught():
+            attributes |= read_attributes(table, zones.finest, notes)
+        with problems.caught(), located(document.where("attributes", index)):
+            _check_names(spec, index)
+    network = None
+    if spec.network:
+        with problems.caught():
+            network = read_roads(spec.network, zones, notes)
+            with located(document.where("network")):
+                km = Travel(zones, network, spec.network).zone_nodes[1]
+            if km.any():
+                notes.append(f"Zone centres lie {np.median(km):.2f} km from their node, and at most {km.max():.2f} km.")
+    places = {}
+    for name, place in spec.places.items():
+        with problems.caught(), located(document.where("places", name)):
+            places[name] = read_places(place, zones.projection)
+    problems.raise_any()
+    inputs = input_hashes([spec, None if isinstance(source, Mapping) else Path(source).resolve()])
+    return Region(spec, zones, segments, jobs, attributes, network, places, notes, inputs)
+
+
+def _check_names(spec: RegionSpec, index: int) -> None:
+    earlier = [name for table in spec.attributes[:index] for name in table.columns]
+    numeric = [
+        name
+        for table in spec.attributes
+        for name, column in table.columns.items()
+        if isinstance(column, str) or column.aggregate != "category"
+    ]
+    for name, column in spec.attributes[index].columns.items():
+        if name in {*RESERVED_NAMES, *spec.zones.levels, *spec.places, *earlier}:
+            raise InputError(f"the name '{name}' is taken. Give this attribute another.")
+        if not isinstance(column, str) and column.weight:
+            require_known(column.weight, ["area", "jobs", *numeric], "weight")

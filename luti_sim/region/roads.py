@@ -1,0 +1,188 @@
+"""The road network from whichever source the region names."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from luti_sim.arrays import Flags, Floats, Ints
+from luti_sim.errors import InputError, examples, located, suggest
+from luti_sim.files.cells import as_text, find_ids
+from luti_sim.files.hdf import read_stored_frame
+from luti_sim.files.sources import Download, file_name, local_path
+from luti_sim.files.tables import Table, read_table
+from luti_sim.network.foreign import graph_tables, osmnx_minutes, read_graphml
+from luti_sim.network.graph import Network
+from luti_sim.network.osm import DEFAULT_KMH, KEPT_TAGS, read_osm
+from luti_sim.region.spec import LinksSpec, NetworkSpec, NodesSpec
+from luti_sim.region.zones import Zones
+
+PLAUSIBLE_KMH = (2, 200)
+YES, NO = {"true", "yes", "1", "y", "t"}, {"false", "no", "0", "n", "f"}
+
+
+def read_roads(spec: NetworkSpec, zones: Zones, notes: list[str]) -> Network:
+    if spec.nodes and spec.links:
+        name, network = file_name(spec.links.file), _from_tables(spec.nodes, spec.links, spec.crs, zones)
+    else:
+        name, network = file_name(spec.file), _from_file(spec, zones)
+    with located(name):
+        _check_speeds(network)
+        network = network.in_canonical_order()
+        if zones.nodes is not None:
+            through = network.through.copy()
+            through[own_nodes(network, zones.nodes)] = False
+            network = replace(network, through=through)
+        if network.core.sum() < 2:
+            raise InputError("no two nodes can reach each other. If each link runs both ways, set 'two_way: true'.")
+    if (apart := network.through & ~network.core).any():
+        notes.append(
+            f"{name}: {apart.sum():,} of {len(apart):,} nodes, in {len(np.unique(network.components[apart])):,} "
+            "components, cannot both reach the main network and be reached from it. Nothing is snapped to them."
+        )
+    return network
+
+
+def own_nodes(network: Network, ids: pd.Series) -> Ints:
+    """The positions of the nodes that the zones name as their own."""
+    nodes = find_ids(ids, network.ids)
+    if (nodes < 0).any():
+        raise InputError(
+            f"'zone_node' names {(nodes < 0).sum():,} nodes that the network lacks ({examples(ids[nodes < 0])}). "
+            "Correct them, or remove 'zone_node' to use each zone's nearest node."
+        )
+    return nodes
+
+
+def _from_tables(node_spec: NodesSpec, spec: LinksSpec, crs: str | None, zones: Zones) -> Network:
+    nodes = read_table(node_spec, [node_spec.id, node_spec.x, node_spec.y, *node_spec.no_through])
+    two_way_column = spec.two_way if isinstance(spec.two_way, str) else None
+    links = read_table(spec, [spec.from_, spec.to, spec.minutes, spec.km, spec.kmh, two_way_column, *spec.tags])
+    xy = zones.projection.points(nodes, node_spec.model_copy(update={"crs": node_spec.crs or crs}))
+    ids = _node_index(nodes.ids(node_spec.id), nodes.at(node_spec.id))
+    tail, head = (_ends(links, column, ids) for column in (spec.from_, spec.to))
+    km = links.numbers(spec.km, least=0) if spec.km else _straight_km(xy, tail, head)
+    minutes = (
+        links.numbers(spec.minutes, least=0) if spec.minutes else 60 * km / links.numbers(str(spec.kmh), least=0.1)
+    )
+    through = ~nodes.matching(node_spec.no_through) if node_spec.no_through else np.ones(len(ids), dtype=bool)
+    tags = pd.DataFrame({column: links.text(column) for column in spec.tags}, index=links.rows.index)
+    both = _flags(links, two_way_column) if two_way_column else np.full(len(links), spec.two_way)
+    return _with_reverse_links(Network(ids, xy, through, tail, head, minutes, km, tags), both)
+
+
+def _from_file(spec: NetworkSpec, zones: Zones) -> Network:
+    name = file_name(spec.file)
+    nodes, links, crs, two_way = _file_tables(spec)
+    node_table, link_table = Table(nodes, name, "."), Table(links, name, ".")
+    with located(name):
+        if not {"x", "y"} <= set(nodes) or links.empty:
+            raise InputError("needs edges, and an x and a y for every node.")
+        if (weight := spec.minutes or spec.metres) and weight not in links:
+            raise InputError(f"its edges have no weight '{weight}'. {suggest(weight, links)}")
+    degrees = np.column_stack([node_table.numbers("x"), node_table.numbers("y")])
+    with located(name):
+        xy = zones.projection.to_metres(degrees, spec.crs or crs)
+        if not weight and "minutes" not in links:
+            links["minutes"] = osmnx_minutes(links, {**DEFAULT_KMH, **spec.speeds})
+    ids = _node_index(as_text(nodes.index.to_series()), name)
+    tail, head = (_ends(link_table, column, ids) for column in ("from", "to"))
+    if spec.metres and spec.kmh:
+        km = link_table.numbers(spec.metres, least=0) / 1000
+        minutes = 60 * km / spec.kmh
+    else:
+        minutes = link_table.numbers(spec.minutes or "minutes", least=0)
+        km = _straight_km(xy, tail, head)
+        for column, scale in (("length", 0.001), ("km", 1)):
+            if column in links:
+                known = link_table.numbers(column, least=0, gaps=True) * scale
+                km = np.where(np.isnan(known), km, known)
+    tags = pd.DataFrame({tag: link_table.text(tag) for tag in ("way", *KEPT_TAGS) if tag in links}, index=links.index)
+    network = Network(ids, xy, np.ones(len(ids), dtype=bool), tail, head, minutes, km, tags)
+    return _with_reverse_links(network, np.full(len(links), two_way if spec.two_way is None else spec.two_way))
+
+
+def _file_tables(spec: NetworkSpec) -> tuple[pd.DataFrame, pd.DataFrame, Any, bool]:
+    """Nodes by id, links, the coordinate system if the source states one, and whether links run both ways."""
+    source = spec.file
+    if isinstance(source, Path | Download):
+        path = local_path(source)
+        suffix = path.suffix.lower()
+        if suffix in {".pbf", ".osm"}:
+            return *read_osm(path, {**DEFAULT_KMH, **spec.speeds}), "EPSG:4326", False
+        if suffix in {".h5", ".hdf5", ".hdf"}:
+            if spec.two_way is None:
+                raise InputError(f"{path.name}: say whether its edges run both ways, with 'two_way: true' or false.")
+            return read_stored_frame(path, "nodes"), _weighted(read_stored_frame(path, "edges"), spec), None, False
+        source = read_graphml(path) if suffix == ".graphml" else None
+    if source is not None and hasattr(source, "edges_df"):
+        return source.nodes_df, _weighted(source.edges_df.reset_index(drop=True), spec), None, source._twoway
+    if source is not None and hasattr(source, "is_directed"):
+        return *graph_tables(source), source.graph.get("crs"), not source.is_directed()
+    raise InputError(
+        f"{file_name(spec.file)}: is no network that we read. Give an .osm.pbf, .osm, .graphml or pandana .h5 file, "
+        "a networkx graph or a pandana.Network; or tables under 'nodes' and 'links'."
+    )
+
+
+def _weighted(edges: pd.DataFrame, spec: NetworkSpec) -> pd.DataFrame:
+    if not (spec.minutes or spec.metres or "minutes" in edges):
+        raise InputError(
+            f"{file_name(spec.file)}: pandana weights have no unit. Name the one in minutes under 'minutes', or the "
+            f"one in metres under 'metres' with a 'kmh'. It has: {examples(edges.columns.drop(['from', 'to']))}."
+        )
+    return edges
+
+
+def _node_index(ids: pd.Series, where: str) -> pd.Index:
+    if (twice := ids[ids.duplicated()]).size:
+        raise InputError(f"{where}: {twice.nunique():,} node ids stand twice ({examples(twice)}). Keep one row each.")
+    return pd.Index(ids, dtype=str)
+
+
+def _ends(links: Table, column: str, ids: pd.Index) -> Ints:
+    named = links.ids(column)
+    nodes = find_ids(named, ids)
+    if (lost := nodes < 0).any():
+        raise InputError(
+            f"{links.at(column)}: {lost.sum():,} links end at nodes that are not listed ({examples(named[lost])}). "
+            "Add those nodes, or remove the links."
+        )
+    return nodes
+
+
+def _flags(table: Table, column: str) -> Flags:
+    text = table.text(column).str.lower()
+    if (other := text[~text.isin(YES | NO)]).size:
+        raise InputError(f"{table.at(column)}: holds {examples(other.replace('', 'empty cells'))}. Use yes or no.")
+    return text.isin(YES).to_numpy(dtype=bool)
+
+
+def _straight_km(xy: Floats, tail: Ints, head: Ints) -> Floats:
+    return np.hypot(*(xy[tail] - xy[head]).T) / 1000
+
+
+def _with_reverse_links(network: Network, both: Flags) -> Network:
+    rows = np.concatenate([np.arange(len(both)), np.flatnonzero(both)])
+    return replace(
+        network,
+        tail=np.concatenate([network.tail, network.head[both]]),
+        head=np.concatenate([network.head, network.tail[both]]),
+        minutes=network.minutes[rows],
+        km=network.km[rows],
+        tags=network.tags.iloc[rows],
+    )
+
+
+def _check_speeds(network: Network) -> None:
+    """Times in seconds or hours would pass unseen through every later step, so they are caught by their speed."""
+    km = _straight_km(network.xy, network.tail, network.head)
+    timed = (network.minutes > 0) & (km > 0)
+    kmh = np.median(60 * km[timed] / network.minutes[timed]) if timed.any() else np.inf
+    if not PLAUSIBLE_KMH[0] <= kmh <= PLAUSIBLE_KMH[1]:
+        raise InputError(
+            f"the typical link is driven at {kmh:,.1f} km/h. Give link times in minutes, not seconds or hours, and "
+            "check the nodes' coordinate system."
+        )

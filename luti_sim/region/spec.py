@@ -1,0 +1,188 @@
+"""The settings of a region file."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from luti_sim.files.settings import Positive, Settings, Texts, by_form, form, shape, value_or_mapping
+from luti_sim.files.sources import File, Source
+
+Name = Annotated[str, Field(pattern=r"^[^\W\d]\w*$")]
+Unmatched = Literal["error", "drop"]
+
+
+class Located(Source):
+    """A table with coordinates, or a map layer."""
+
+    x: str | None = None
+    y: str | None = None
+    crs: str | None = None
+    """The coordinate system, such as EPSG:4326. By default the file's own, else that of the zones."""
+
+    @model_validator(mode="after")
+    def _both_coordinates(self) -> Self:
+        if (self.x is None) != (self.y is None):
+            raise ValueError("give both x and y, or neither.")
+        return self
+
+
+class LevelSpec(Settings):
+    column: str | None = None
+    prefix: Annotated[int, Field(gt=0)] | None = None
+    """Take this many characters of the finest id."""
+    label: str | None = None
+    """The column with each zone's name."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        self.one_of("column", "prefix")
+        return self
+
+
+class ZonesSpec(Located):
+    levels: Annotated[dict[Name, LevelSpec], Field(min_length=1)]
+    """Finest first; each nests in the next."""
+    area: str | None = None
+    """The column with the area in km2. Required for points; by default the polygon's."""
+
+    @model_validator(mode="after")
+    def _finest_has_column(self) -> Self:
+        if next(iter(self.levels.values())).column is None:
+            raise ValueError("the first level is the finest, and needs a 'column' of ids.")
+        return self
+
+
+class JobsSpec(Located):
+    zone: str | None = None
+    """The column with the finest zone's id. Without it, rows are placed by their coordinates."""
+    segments: Annotated[dict[str, str], Field(min_length=1)] | None = None
+    """Wide counts: each segment's name, and its column."""
+    segment: str | None = None
+    """The column with each row's segment or sector code."""
+    count: str | None = None
+    """The column with each row's jobs. Without it, a row is one job."""
+    groups: dict[str, Texts] | None = None
+    """Segments as lists of codes, ranges such as 12-45, or * for the rest."""
+    digits: Annotated[int, Field(gt=0)] | None = None
+    """Group on only this many leading digits of each code."""
+    unmatched: Unmatched = "error"
+
+    @model_validator(mode="after")
+    def _one_layout(self) -> Self:
+        if self.segments and (self.segment or self.count or self.groups):
+            raise ValueError("use 'segments' for a column per segment, or 'segment' and 'count' for rows; not both.")
+        if self.groups and not self.segment:
+            raise ValueError("'groups' needs 'segment', the column of codes to group.")
+        return self
+
+
+class ColumnSpec(Settings):
+    column: str
+    aggregate: Literal["sum", "mean", "category"] = "sum"
+    weight: str | None = None
+    """For a mean: area, jobs or another attribute. By default every zone counts alike."""
+
+    @model_validator(mode="after")
+    def _weighted_mean(self) -> Self:
+        if self.weight and self.aggregate != "mean":
+            raise ValueError("a weight needs 'aggregate: mean'.")
+        return self
+
+
+class AttributesSpec(Source):
+    zone: str
+    columns: dict[
+        Name,
+        Annotated[Annotated[str, form("value")] | Annotated[ColumnSpec, form("mapping")], by_form(value_or_mapping)],
+    ]
+    missing: str | None = None
+    """The value for zones with no row or an empty cell. By default those are an error."""
+    unmatched: Unmatched = "error"
+
+
+class NodesSpec(Located):
+    id: str
+    no_through: dict[str, Texts] = {}
+    """No path runs through the nodes whose columns hold these values."""
+
+
+class LinksSpec(Source):
+    from_: str = Field(alias="from")
+    to: str
+    minutes: str | None = None
+    km: str | None = None
+    """The column with the length. By default the straight line."""
+    kmh: str | None = None
+    """The column with the speed, where there is no column of minutes."""
+    two_way: Annotated[bool | str, Field(union_mode="left_to_right")] = False
+    """True, false, or a column that says so for each link."""
+    tags: Texts = []
+    """Columns by which events may pick links."""
+
+    @model_validator(mode="after")
+    def _one_cost(self) -> Self:
+        self.one_of("minutes", "kmh")
+        return self
+
+
+class NetworkSpec(Settings):
+    file: File | None = None
+    """An .osm.pbf, .osm, .graphml or pandana .h5 file."""
+    nodes: NodesSpec | None = None
+    links: LinksSpec | None = None
+    zone_node: str | None = None
+    """A column of the zones with each one's node. No path runs through such a node."""
+    crs: str | None = None
+    speeds: dict[str, Positive] = {}
+    """km/h by OpenStreetMap class, for roads with no speed limit. A class listed here counts as a road."""
+    minutes: str | None = None
+    """For a graph or a pandana network: the edge weight that is in minutes."""
+    metres: str | None = None
+    """Or the edge weight that is in metres, to be driven at `kmh`."""
+    kmh: Positive | None = None
+    two_way: bool | None = None
+    """Whether each edge of a pandana file runs both ways."""
+    access_kmh: Positive = 20.0
+    """The speed within a zone, and between a point and its nearest node."""
+    max_snap_km: Positive = 2.0
+    """How far a place, or a zone's edge, may lie from the connected roads."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.one_of("file", "links") == "links" and self.nodes is None:
+            raise ValueError("'links' needs 'nodes'.")
+        if (self.metres is None) != (self.kmh is None):
+            raise ValueError("give 'metres' and 'kmh' together.")
+        return self
+
+
+class PlacesSpec(Located):
+    label: str | None = None
+    """The column with each place's name, by which an event can remove it."""
+
+
+class PointSpec(Settings):
+    point: tuple[float, float]
+    """x then y; so longitude, then latitude."""
+    crs: str | None = None
+
+
+class RegionSpec(Settings):
+    """A region: its zones, jobs, attributes, roads and places."""
+
+    name: str = "Region"
+    credits: Texts = []
+    """Sources and licences, shown in reports."""
+    jobs_label: str = "jobs"
+    """What reports call the jobs, such as in-commuters."""
+    zones: ZonesSpec
+    jobs: JobsSpec
+    attributes: list[AttributesSpec] = []
+    network: NetworkSpec | None = None
+    places: dict[
+        Name,
+        Annotated[
+            Annotated[PlacesSpec, form("table")] | Annotated[PointSpec, form("point")],
+            by_form(lambda value: "table" if shape(value) == "table" else "point"),
+        ],
+    ] = {}

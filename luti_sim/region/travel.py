@@ -1,0 +1,125 @@
+"""Times and distances from the finest zones, on one state of the road network."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from luti_sim.arrays import Flags, Floats, Ints
+from luti_sim.errors import InputError, examples
+from luti_sim.network.graph import Network
+from luti_sim.network.hierarchy import Hierarchy
+from luti_sim.network.pandana_router import PandanaRouter
+from luti_sim.region.levels import Level
+from luti_sim.region.roads import own_nodes
+from luti_sim.region.spec import NetworkSpec
+from luti_sim.region.zones import Zones
+
+TO_CENTRE = 2 / 3  # the mean distance from a disc's points to its centre, in radii
+WITHIN = 128 / (45 * np.pi)  # the mean distance between two points of a disc, in radii
+
+
+def distance_to(zones: Zones, places: Floats) -> Floats:
+    """Straight-line km to the nearest place. A zone is not a point, so a place at its centre is still some way off."""
+    return np.hypot(KDTree(places).query(zones.xy)[0] / 1000, TO_CENTRE * zones.radius)
+
+
+def coarse_times(minutes: Floats, level: Level, weights: Floats) -> Floats:
+    """Times between a level's zones: the weighted mean over the pairs of finest zones in them."""
+    return level.mean(level.mean(minutes, weights).T, weights).T
+
+
+class Travel:
+    """Everything is computed on first use and kept, so times are recomputed only for a new `Travel`."""
+
+    def __init__(self, zones: Zones, network: Network, spec: NetworkSpec, router: str = "hierarchy") -> None:
+        self.zones, self.network, self.spec, self.router = zones, network, spec, router
+        self._same_links: Travel | None = None
+
+    def with_minutes(self, minutes: Floats) -> "Travel":
+        """The same links at other times. The routing hierarchy is shared."""
+        changed = Travel(self.zones, replace(self.network, minutes=minutes), self.spec, self.router)
+        changed._same_links = self._same_links or self
+        return changed
+
+    @cached_property
+    def zone_nodes(self) -> tuple[Ints, Floats]:
+        """Each zone's node, and the km from its centre to that node."""
+        zones, network = self.zones, self.network
+        if zones.nodes is not None:
+            nodes = own_nodes(network, zones.nodes)
+            usable = np.isfinite(network.minutes)
+            leaves = np.isin(nodes, network.tail[usable & network.reaches_core[network.head]])
+            arrives = np.isin(nodes, network.head[usable & network.reached_from_core[network.tail]])
+            km, cut_off = np.zeros(len(nodes)), ~(leaves & arrives)
+            why = "have a node that cannot reach the main road network, or be reached from it"
+        else:
+            nodes, km = network.snap(zones.xy)
+            cut_off = km - zones.radius > self.spec.max_snap_km
+            why = f"lie over {self.spec.max_snap_km:g} km from the connected roads, up to {km.max():,.1f} km"
+        if cut_off.any():
+            raise InputError(
+                f"{cut_off.sum():,} zones {why} ({examples(zones.finest.ids[cut_off])}). Add the missing links or "
+                "ferries, check 'two_way', or raise 'max_snap_km' under 'network'."
+            )
+        return nodes, km
+
+    @cached_property
+    def zone_times(self) -> Floats:
+        """Minutes from each zone (row) to each zone, with the legs to and from the roads."""
+        nodes, km = self.zone_nodes
+        minutes = self._route(nodes, nodes)
+        minutes += self._slowly(km)
+        minutes += self._slowly(km)[:, None]
+        np.fill_diagonal(minutes, self._slowly(WITHIN * self.zones.radius))
+        return minutes
+
+    def time_to(self, places: Floats) -> Floats:
+        """Minutes to the nearest of the places."""
+        nodes, km, _ = self.place_nodes(places)
+        return self._from_zone((self._route(self.zone_nodes[0], nodes) + self._slowly(km)).min(axis=1))
+
+    def road_time_to(self, places: Floats) -> Floats:
+        """Minutes to the road node of the nearest place, from pandana's search for points of interest."""
+        return self._from_zone(self._pandana_minutes.nearest(self.zone_nodes[0], self.place_nodes(places)[0]))
+
+    def within(self, nodes: Ints, *, minutes: float | None = None, km: float | None = None) -> Flags:
+        """Whether each node (column) is within so many minutes, or km, by road of each zone's node."""
+        router = self._pandana_km if minutes is None else self._pandana_minutes
+        return router.within(self.zone_nodes[0], nodes, minutes or km or 0)
+
+    def place_nodes(self, places: Floats) -> tuple[Ints, Floats, int]:
+        """The node of each place near the roads, its km from that node, and how many places are not near them."""
+        nodes, km = self.network.snap(places)
+        near = km <= self.spec.max_snap_km
+        if not near.any():
+            raise InputError(
+                f"no such place is within {self.spec.max_snap_km:g} km of the roads; the nearest is {km.min():,.1f} km "
+                "off. Check the coordinates, or raise 'max_snap_km' under 'network'."
+            )
+        return nodes[near], km[near], int((~near).sum())
+
+    def _slowly(self, km: Floats) -> Floats:
+        return 60 * km / self.spec.access_kmh
+
+    def _from_zone(self, minutes: Floats) -> Floats:
+        """Add the leg to the roads, and the same floor as distances have."""
+        return np.hypot(minutes + self._slowly(self.zone_nodes[1]), self._slowly(TO_CENTRE * self.zones.radius))
+
+    def _route(self, origins: Ints, destinations: Ints) -> Floats:
+        if self.router == "pandana":
+            return self._pandana_minutes.times(origins, destinations)
+        return (self._same_links or self)._hierarchy.times(self.network.minutes, origins, destinations)
+
+    @cached_property
+    def _hierarchy(self) -> Hierarchy:
+        return Hierarchy(self.network)
+
+    @cached_property
+    def _pandana_minutes(self) -> PandanaRouter:
+        return PandanaRouter(self.network, self.network.minutes)
+
+    @cached_property
+    def _pandana_km(self) -> PandanaRouter:
+        return PandanaRouter(self.network, self.network.km)

@@ -1,0 +1,1 @@
+"""The scenario file as a validated object: variables, controls and events."""

@@ -1,0 +1,1 @@
+"""The state, one module per step, the year loop, ensembles and the run folder."""

@@ -1,0 +1,47 @@
+# The San Francisco Bay Area. The data may not be passed on, so they are read from the folder LUTI_SIM_DATA.
+name: San Francisco Bay Area
+credits:
+  - "Zones, households, roads and stations: Metropolitan Transportation Commission."
+  - "Jobs in 2015: US Census Bureau, LODES."
+
+zones:
+  file: ${LUTI_SIM_DATA}/bay_area/zones.parquet
+  levels:
+    zone: {column: zone_id}
+    superdistrict: {column: superdistrict_id, label: superdistrict_name}
+    county: {column: county_id, label: county_name}
+
+jobs:
+  file: ${LUTI_SIM_DATA}/bay_area/jobs_lodes.csv
+  where: {year: 2015}
+  zone: zone_id
+  segments:
+    agriculture: agriculture
+    industry: manufacturing_wholesale_transport
+    retail: retail
+    professional: financial_professional
+    health_education: health_education_recreation
+    other: other
+
+attributes:
+  - file: ${LUTI_SIM_DATA}/bay_area/households.csv
+    where: {year: 2015}
+    zone: zone_id
+    columns: {population: population, workers: employed_residents, business_acres: commercial_industrial_acres}
+
+network:
+  nodes: {file: "${LUTI_SIM_DATA}/bay_area/nodes.csv", id: node_id, x: x, y: y, no_through: {kind: external_gateway}}
+  links:
+    file: ${LUTI_SIM_DATA}/bay_area/links.csv
+    from: from_node
+    to: to_node
+    minutes: free_flow_min
+    km: length_km
+    where: {use: [1, 4]}   # not the car-pool lanes
+    tags: [facility, route_number]
+  zone_node: centroid_node
+
+places:
+  centre: {point: [-122.4014, 37.7892], crs: "EPSG:4326"}
+  stations: {file: "${LUTI_SIM_DATA}/bay_area/stations.csv", x: x, y: y, label: name, where: {system: [BART, CALTRAIN]}}
+  ramps: {file: "${LUTI_SIM_DATA}/bay_area/ramps.csv", x: x, y: y}
