@@ -25,6 +25,11 @@ class Problems:
 
     def __init__(self) -> None:
         self.found: list[str] = []
+        self.warnings: list[str] = []
+        self.notes: list[str] = []
+        """What was dropped, filled in or assumed."""
+        self.stopped = False
+        """Whether a step was cut short, rather than carried on around a problem."""
 
     def add(self, problem: str) -> None:
         if problem not in self.found:
@@ -35,6 +40,7 @@ class Problems:
         try:
             yield
         except InputError as error:
+            self.stopped = True
             for problem in error.problems:
                 self.add(problem)
 

@@ -1,1 +1,47 @@
-"""One short function per command."""
+"""The public names: one short function per command, and the objects that they take and return."""
+
+from luti_sim.analysis.account import Account
+from luti_sim.analysis.comparison import Comparison
+from luti_sim.analysis.levels import compare_levels
+from luti_sim.api.results import compare, compare_runs, explain, export, report
+from luti_sim.api.running import check, fit, run, simulate
+from luti_sim.api.starter import demo, init
+from luti_sim.choice.model import LogitModel, load_models, save_models
+from luti_sim.errors import InputError
+from luti_sim.region.region import Region, load_region
+from luti_sim.region.synthetic import synthetic_region
+from luti_sim.reporting.figures import plot_levels, plot_map, plot_zone
+from luti_sim.scenario.scenario import Scenario, load_scenario
+from luti_sim.simulation.folder import open_run
+from luti_sim.simulation.run import Run
+
+__all__ = [
+    "Account",
+    "Comparison",
+    "InputError",
+    "LogitModel",
+    "Region",
+    "Run",
+    "Scenario",
+    "check",
+    "compare",
+    "compare_levels",
+    "compare_runs",
+    "demo",
+    "explain",
+    "export",
+    "fit",
+    "init",
+    "load_models",
+    "load_region",
+    "load_scenario",
+    "open_run",
+    "plot_levels",
+    "plot_map",
+    "plot_zone",
+    "report",
+    "run",
+    "save_models",
+    "simulate",
+    "synthetic_region",
+]

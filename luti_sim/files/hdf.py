@@ -14,7 +14,7 @@ def read_stored_frame(path: Path, key: str) -> pd.DataFrame:
     try:
         with h5py.File(path, "r") as store:
             group = store[key]
-            columns = {}
+            columns: dict[str, object] = {}
             for block in range(int(group.attrs["nblocks"])):
                 values = group[f"block{block}_values"]
                 if values.dtype.kind in "biuf" and values.ndim == 2:

@@ -17,7 +17,7 @@ KeyPath: TypeAlias = tuple[str | int, ...]
 MAX_VALUES = 200_000
 MAX_DEPTH = 30
 DATA_FOLDER = "${LUTI_SIM_DATA}"
-PATH_KEYS = {"file", "region", "extends", "models"}
+PATH_KEYS = {("region",), ("extends",), ("jobs", "models")}
 
 
 @dataclass(frozen=True)
@@ -63,12 +63,12 @@ def _plain(node: yaml.Node, at: KeyPath, path: Path, lines: dict[KeyPath, str]) 
     if isinstance(node, yaml.ScalarNode):
         if node.tag.endswith(":null"):
             return None
-        is_path = str(at[-1]).split(".")[-1] in PATH_KEYS and at[-2:-1] not in {("where",), ("columns",), ("levels",)}
-        return _absolute(node.value, path, lines[at]) if is_path else node.value
+        return _absolute(node.value, path, lines[at]) if _is_path(at) else node.value
     is_list = isinstance(node, yaml.SequenceNode)
     values: dict[str | int, Any] = {}
     for index, entry in enumerate(node.value):
-        key, mark, child = (index, entry, entry) if is_list else (str(entry[0].value), *entry)
+        mark, child = (entry, entry) if is_list else entry
+        key = index if is_list else str(mark.value)
         line = f"{path.name}, line {mark.start_mark.line + 1}"
         if key in values:
             raise InputError(f"{line}: '{key}' is given twice. Keep one.")
@@ -84,3 +84,9 @@ def _absolute(text: str, settings: Path, line: str) -> str:
             raise InputError(f"{line}: {text} needs the environment variable LUTI_SIM_DATA. Set it to the data folder.")
         return str(Path(folder + text.removeprefix(DATA_FOLDER)).resolve())
     return str((settings.parent / Path(text).expanduser()).resolve())
+
+
+def _is_path(at: KeyPath) -> bool:
+    if at[0] == "sweep" and len(at) > 2:
+        at = (*str(at[1]).split("."), *at[3:])
+    return (at[-1] == "file" and at[-2:-1] != ("where",)) or at in PATH_KEYS

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from luti_sim.errors import InputError, examples, located
+from luti_sim.errors import InputError, Problems, examples, located
 from luti_sim.files.cells import as_numbers
 from luti_sim.files.tables import read_table
 from luti_sim.region.levels import Level
@@ -21,10 +21,10 @@ class Attribute:
     weight: str | None = None
 
 
-def read_attributes(spec: AttributesSpec, finest: Level, notes: list[str]) -> dict[str, Attribute]:
+def read_attributes(spec: AttributesSpec, finest: Level, problems: Problems) -> dict[str, Attribute]:
     columns = {name: ColumnSpec(column=c) if isinstance(c, str) else c for name, c in spec.columns.items()}
     table = read_table(spec, [spec.zone, *(column.column for column in columns.values())])
-    zones = match_rows(table, spec.zone, finest, drop=spec.unmatched == "drop", notes=notes)
+    zones = match_rows(table, spec.zone, finest, drop=spec.unmatched == "drop", problems=problems)
     require_one_row_each(table, spec.zone, zones)
     attributes = {}
     for name, column in columns.items():
@@ -39,6 +39,6 @@ def read_attributes(spec: AttributesSpec, finest: Level, notes: list[str]) -> di
                 raise InputError(f"{found}.\nAdd them, or say what they get, such as 'missing: 0', beside 'file'.")
             with located("'missing'"):
                 values[gaps] = spec.missing if is_text else as_numbers(pd.Series([spec.missing]), ".")
-            notes.append(f"{found}. They get {spec.missing}.")
+            problems.notes.append(f"{found}. They get {spec.missing}.")
         attributes[name] = Attribute(values.astype(str) if is_text else values, column.aggregate, column.weight)
     return attributes

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from luti_sim.arrays import Floats, Ints, round_to_total
-from luti_sim.errors import InputError, examples
+from luti_sim.errors import InputError, Problems, examples
 from luti_sim.files.cells import loose
 from luti_sim.files.tables import Table, read_table
 from luti_sim.region.matching import match_rows, report_unmatched, require_one_row_each
@@ -17,20 +17,20 @@ MAX_SEGMENTS = 200
 MAX_AGENTS = 2_000_000_000
 
 
-def read_jobs(spec: JobsSpec, zones: Zones, notes: list[str]) -> tuple[list[str], Floats]:
+def read_jobs(spec: JobsSpec, zones: Zones, problems: Problems) -> tuple[list[str], Floats]:
     """The segments' names, and whole counts by segment and finest zone."""
     table = read_table(spec, [spec.zone, spec.x, spec.y, spec.segment, spec.count, *(spec.segments or {}).values()])
     if spec.segments:
         names = list(spec.segments)
         wide = np.array([table.numbers(column, least=0) for column in spec.segments.values()])
-        zone = _zones_of_rows(table, spec, zones, wide.sum(axis=0), notes)
+        zone = _zones_of_rows(table, spec, zones, wide.sum(axis=0), problems)
         if spec.zone:
             require_one_row_each(table, spec.zone, zone)
         segment, zone, jobs = np.repeat(np.arange(len(names)), len(table)), np.tile(zone, len(names)), wide.ravel()
     else:
         jobs = table.numbers(spec.count, least=0) if spec.count else np.ones(len(table))
-        names, segment = _segments_of_rows(table, spec, jobs, notes)
-        zone = _zones_of_rows(table, spec, zones, jobs, notes)
+        names, segment = _segments_of_rows(table, spec, jobs, problems)
+        zone = _zones_of_rows(table, spec, zones, jobs, problems)
     if "total" in names or len(names) > MAX_SEGMENTS:
         raise InputError(
             f"{table.name}: the segments are {examples(names)} ({len(names):,} in all). There may be {MAX_SEGMENTS}, "
@@ -44,26 +44,28 @@ def read_jobs(spec: JobsSpec, zones: Zones, notes: list[str]) -> tuple[list[str]
     if not 1 <= counts.sum() <= MAX_AGENTS:
         raise InputError(f"{table.name}: holds {counts.sum():,.0f} jobs; there must be 1 to {MAX_AGENTS:,}.")
     if (counts % 1).any():
-        notes.append(f"{table.name}: fractional counts were rounded so that each segment's total holds.")
+        problems.notes.append(f"{table.name}: fractional counts were rounded so that each segment's total holds.")
     if (empty := counts.sum(axis=0) == 0).any():
-        notes.append(f"{table.name}: {empty.sum():,} zones have no jobs ({examples(zones.finest.ids[empty])}).")
-    return names, np.array([round_to_total(row) for row in counts])
+        problems.notes.append(
+            f"{table.name}: {empty.sum():,} zones have no jobs ({examples(zones.finest.ids[empty])})."
+        )
+    return names, np.array([round_to_total(row.astype(float)) for row in counts])
 
 
-def _zones_of_rows(table: Table, spec: JobsSpec, zones: Zones, jobs: Floats, notes: list[str]) -> Ints:
+def _zones_of_rows(table: Table, spec: JobsSpec, zones: Zones, jobs: Floats, problems: Problems) -> Ints:
     drop = spec.unmatched == "drop"
     if spec.zone:
-        return match_rows(table, spec.zone, zones.finest, drop=drop, notes=notes, holding=(jobs, "jobs"))
+        return match_rows(table, spec.zone, zones.finest, drop=drop, problems=problems, holding=(jobs, "jobs"))
     if not spec.x and "geometry" not in table.rows:
         raise InputError(f"{table.name}: say where the jobs are, with 'zone' or with 'x' and 'y'.")
     zone = zones.containing(zones.projection.points(table, spec))
     if (lost := zone < 0).any():
         found = f"{lost.sum():,} points lie in no zone (rows {examples(table.rows.index[lost])})"
-        report_unmatched(f"{table.name}: {found}, holding {jobs[lost].sum():,.0f} jobs", drop=drop, notes=notes)
+        report_unmatched(f"{table.name}: {found}, holding {jobs[lost].sum():,.0f} jobs", drop=drop, problems=problems)
     return zone
 
 
-def _segments_of_rows(table: Table, spec: JobsSpec, jobs: Floats, notes: list[str]) -> tuple[list[str], Ints]:
+def _segments_of_rows(table: Table, spec: JobsSpec, jobs: Floats, problems: Problems) -> tuple[list[str], Ints]:
     if spec.segment is None:
         return ["all"], np.zeros(len(table), dtype=np.int64)
     codes = table.ids(spec.segment)
@@ -80,7 +82,7 @@ def _segments_of_rows(table: Table, spec: JobsSpec, jobs: Floats, notes: list[st
             f"{table.at(spec.segment)}: {codes[lost].nunique():,} codes are in no group "
             f"({examples(sorted(codes[lost].unique()))}), holding {jobs[lost].sum():,.0f} jobs"
         )
-        report_unmatched(found, drop=spec.unmatched == "drop", notes=notes)
+        report_unmatched(found, drop=spec.unmatched == "drop", problems=problems)
     return list(spec.groups), segment
 
 

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from luti_sim.arrays import Floats, Ints, ratio
+from luti_sim.errors import InputError, examples, require_known, suggest
+from luti_sim.files.cells import find_ids
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,3 +66,19 @@ def nest_levels(ids: pd.DataFrame, labels: pd.DataFrame) -> dict[str, Level]:
         names = labels[name].groupby(ids[name].to_numpy(), sort=False).max().tolist()
         levels[name] = Level(name, pd.Index(ids[name].iloc[starts], dtype=str, name="zone"), names, starts, len(ids))
     return levels
+
+
+def find_zone(levels: dict[str, Level], name: str, level: str | None = None) -> tuple[Level, int]:
+    """The zone with this id, or else this name, at the given level or at the only one where it can be."""
+    searched = [levels[require_known(level, levels, "level")]] if level else list(levels.values())
+    wanted = pd.Series([name], dtype=str)
+    found = [(each, int(zone)) for each in searched if (zone := find_ids(wanted, each.ids)[0]) >= 0] or [
+        (each, zone) for each in searched for zone, label in enumerate(each.labels) if label.lower() == name.lower()
+    ]
+    if not found or not name:
+        known = [text for each in searched for text in (*each.ids, *each.labels) if text]
+        raise InputError(f"there is no zone '{name}'. {suggest(name, known)}")
+    if len({(each.of_finest == zone).tobytes() for each, zone in found}) > 1:
+        options = examples(f"{each.name} {each.ids[zone]}" for each, zone in found)
+        raise InputError(f"'{name}' could be {options}. Give its id and its 'level'.")
+    return found[0]

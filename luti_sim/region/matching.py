@@ -4,14 +4,20 @@ import numpy as np
 import pandas as pd
 
 from luti_sim.arrays import Floats, Ints
-from luti_sim.errors import InputError, examples
+from luti_sim.errors import InputError, Problems, examples
 from luti_sim.files.cells import find_ids
 from luti_sim.files.tables import Table
 from luti_sim.region.levels import Level
 
 
 def match_rows(
-    table: Table, column: str, level: Level, *, drop: bool, notes: list[str], holding: tuple[Floats, str] | None = None
+    table: Table,
+    column: str,
+    level: Level,
+    *,
+    drop: bool,
+    problems: Problems,
+    holding: tuple[Floats, str] | None = None,
 ) -> Ints:
     """Each row's zone, or -1 for a row that is dropped. `holding` is what the rows count, for the message."""
     ids = table.text(column)
@@ -22,14 +28,15 @@ def match_rows(
         found = f"{table.at(column)}: {codes.nunique():,} codes are not zones ({examples(sorted(codes))}){amount}"
         if lost.all():
             raise InputError(f"{found}. No row matches: {level.name} ids look like {examples(level.ids, 3)}.")
-        report_unmatched(found, drop=drop, notes=notes)
+        report_unmatched(found, drop=drop, problems=problems)
     return zones
 
 
-def report_unmatched(found: str, *, drop: bool, notes: list[str]) -> None:
-    if not drop:
-        raise InputError(f"{found}.\nCorrect them, or set 'unmatched: drop' beside this table's 'file'.")
-    notes.append(f"{found}. They are left out.")
+def report_unmatched(found: str, *, drop: bool, problems: Problems) -> None:
+    if drop:
+        problems.notes.append(f"{found}. They are left out.")
+    else:
+        problems.add(f"{found}.\nCorrect them, or set 'unmatched: drop' beside this table's 'file'.")
 
 
 def require_one_row_each(table: Table, column: str, zones: Ints) -> None:

@@ -63,34 +63,49 @@ def load_region(source: str | Path | Mapping[str, Any] | Region) -> Region:
     """Read a region file, or the same settings as a dict, in which any `file` may be an object in memory."""
     if isinstance(source, Region):
         return source
-    document = Document(dict(source), "the region") if isinstance(source, Mapping) else read_yaml(Path(source))
-    spec = validate(RegionSpec, document)
-    notes: list[str] = []
-    zones = read_zones(spec.zones, spec.network.zone_node if spec.network else None, notes)
     problems = Problems()
     with problems.caught():
-        segments, jobs = read_jobs(spec.jobs, zones, notes)
+        region = read_region(source, problems)
+    problems.raise_any()
+    return region
+
+
+def read_region(source: str | Path | Mapping[str, Any], problems: Problems) -> Region:
+    """Read as much as can be read. The region is fit for use only if `problems` found nothing."""
+    document = Document(dict(source), "the region") if isinstance(source, Mapping) else read_yaml(Path(source))
+    spec = validate(RegionSpec, document)
+    zones = read_zones(spec.zones, spec.network.zone_node if spec.network else None, problems)
+    with problems.caught():
+        segments, jobs = read_jobs(spec.jobs, zones, problems)
     attributes: dict[str, Attribute] = {}
     for index, table in enumerate(spec.attributes):
         with problems.caught():
-            attributes |= read_attributes(table, zones.finest, notes)
+            attributes |= read_attributes(table, zones.finest, problems)
         with problems.caught(), located(document.where("attributes", index)):
             _check_names(spec, index)
     network = None
     if spec.network:
         with problems.caught():
-            network = read_roads(spec.network, zones, notes)
-            with located(document.where("network")):
-                km = Travel(zones, network, spec.network).zone_nodes[1]
-            if km.any():
-                notes.append(f"Zone centres lie {np.median(km):.2f} km from their node, and at most {km.max():.2f} km.")
+            network = read_roads(spec.network, zones, problems)
+            _check_snapping(Travel(zones, network, spec.network), document.where("network"), problems)
     places = {}
     for name, place in spec.places.items():
         with problems.caught(), located(document.where("places", name)):
             places[name] = read_places(place, zones.projection)
-    problems.raise_any()
+    if problems.stopped:
+        problems.raise_any()
     inputs = input_hashes([spec, None if isinstance(source, Mapping) else Path(source).resolve()])
-    return Region(spec, zones, segments, jobs, attributes, network, places, notes, inputs)
+    return Region(spec, zones, segments, jobs, attributes, network, places, list(problems.notes), inputs)
+
+
+def _check_snapping(travel: Travel, where: str, problems: Problems) -> None:
+    try:
+        km = travel.zone_nodes[1]
+    except InputError as error:
+        problems.add(f"{where}: {error}")
+        return
+    if km.any():
+        problems.notes.append(f"Zone centres lie {np.median(km):.2f} km from their road node; at most {km.max():.2f}.")
 
 
 def _check_names(spec: RegionSpec, index: int) -> None:

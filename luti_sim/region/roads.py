@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from luti_sim.arrays import Flags, Floats, Ints
-from luti_sim.errors import InputError, examples, located, suggest
+from luti_sim.errors import InputError, Problems, examples, located, suggest
 from luti_sim.files.cells import as_text, find_ids
 from luti_sim.files.hdf import read_stored_frame
 from luti_sim.files.sources import Download, file_name, local_path
@@ -23,7 +23,7 @@ PLAUSIBLE_KMH = (2, 200)
 YES, NO = {"true", "yes", "1", "y", "t"}, {"false", "no", "0", "n", "f"}
 
 
-def read_roads(spec: NetworkSpec, zones: Zones, notes: list[str]) -> Network:
+def read_roads(spec: NetworkSpec, zones: Zones, problems: Problems) -> Network:
     if spec.nodes and spec.links:
         name, network = file_name(spec.links.file), _from_tables(spec.nodes, spec.links, spec.crs, zones)
     else:
@@ -38,7 +38,7 @@ def read_roads(spec: NetworkSpec, zones: Zones, notes: list[str]) -> Network:
         if network.core.sum() < 2:
             raise InputError("no two nodes can reach each other. If each link runs both ways, set 'two_way: true'.")
     if (apart := network.through & ~network.core).any():
-        notes.append(
+        problems.notes.append(
             f"{name}: {apart.sum():,} of {len(apart):,} nodes, in {len(np.unique(network.components[apart])):,} "
             "components, cannot both reach the main network and be reached from it. Nothing is snapped to them."
         )

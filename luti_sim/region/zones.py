@@ -61,16 +61,16 @@ class Zones:
         return found
 
 
-def read_zones(spec: ZonesSpec, node_column: str | None, notes: list[str]) -> Zones:
+def read_zones(spec: ZonesSpec, node_column: str | None, problems: Problems) -> Zones:
     named = [column for level in spec.levels.values() for column in (level.column, level.label)]
     table = read_table(spec, [*named, spec.x, spec.y, spec.area, node_column])
     if len(table) > MAX_ZONES:
         raise InputError(f"{table.name}: has {len(table):,} zones; the limit is {MAX_ZONES:,}. Merge or select zones.")
-    ids = _level_ids(table, spec)
+    ids = _level_ids(table, spec, problems)
     ids = ids.sort_values(list(ids)[::-1], key=_natural)
     table = Table(table.rows.loc[ids.index], table.name, table.decimal)
     labels = {name: table.text(level.label) if level.label else "" for name, level in spec.levels.items()}
-    shapes, projection = _in_metres(table, spec, notes)
+    shapes, projection = _in_metres(table, spec, problems)
     area = table.numbers(spec.area) if spec.area else shapely.area(shapes) / 1e6
     if (area <= 0).any():
         raise InputError(
@@ -95,12 +95,12 @@ def _natural(ids: pd.Series) -> pd.Series:
     return ids.str.rjust(ids.str.len().max())
 
 
-def _level_ids(table: Table, spec: ZonesSpec) -> pd.DataFrame:
+def _level_ids(table: Table, spec: ZonesSpec, problems: Problems) -> pd.DataFrame:
+    """Each row's id at each level. Faults are noted and patched over, so that the other files can be checked too."""
     ids: dict[str, pd.Series] = {}
     finest = next(iter(spec.levels))
     for name, level in spec.levels.items():
         ids[name] = table.ids(level.column) if level.column else ids[finest].str[: level.prefix]
-    problems = Problems()
     if (twice := ids[finest][ids[finest].duplicated()]).size:
         problems.add(
             f"{table.at(str(spec.levels[finest].column))}: {twice.nunique():,} ids stand in more than one row "
@@ -114,11 +114,11 @@ def _level_ids(table: Table, spec: ZonesSpec) -> pd.DataFrame:
                 f"({examples(split)}; {split[0]} is in {examples(ids[coarse][ids[fine] == split[0]])}). "
                 "Correct the ids, or list the levels from finest to coarsest."
             )
-    problems.raise_any()
-    return pd.DataFrame(ids)
+            ids[coarse] = ids[coarse].groupby(ids[fine]).transform("first")
+    return pd.DataFrame(ids).drop_duplicates(finest)
 
 
-def _in_metres(table: Table, spec: ZonesSpec, notes: list[str]) -> tuple[np.ndarray, Projection]:
+def _in_metres(table: Table, spec: ZonesSpec, problems: Problems) -> tuple[np.ndarray, Projection]:
     shapes = geometries(table, spec)
     bounds = shapely.total_bounds(shapes)
     with located(table.name):
@@ -130,9 +130,9 @@ def _in_metres(table: Table, spec: ZonesSpec, notes: list[str]) -> tuple[np.ndar
             raise InputError("has no coordinate system, and its coordinates look like degrees. State it under 'crs'.")
         else:
             metric = parse_crs(LOCAL_METRES)
-            notes.append(f"{table.name} states no coordinate system, so its coordinates are taken as metres.")
+            problems.notes.append(f"{table.name} states no coordinate system, so its coordinates are taken as metres.")
     shapes = shapes.copy()
     if (invalid := ~shapely.is_valid(shapes)).any():
         shapes[invalid] = shapely.make_valid(shapes[invalid], method="structure", keep_collapsed=False)
-        notes.append(f"{table.name}: {invalid.sum():,} invalid polygons were repaired.")
+        problems.notes.append(f"{table.name}: {invalid.sum():,} invalid polygons were repaired.")
     return shapes, Projection(native, metric, shapely.total_bounds(shapes))

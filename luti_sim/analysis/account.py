@@ -1,0 +1,73 @@
+"""Why did this zone change? Its jobs as an account that adds up, and what drew or repelled them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from luti_sim.arrays import Floats, ratio
+from luti_sim.errors import require_known
+from luti_sim.region.levels import find_zone
+from luti_sim.simulation.run import FLOWS, Run
+
+
+@dataclass(frozen=True, eq=False)
+class Account:
+    name: str
+    flows: pd.DataFrame
+    """By year: start + new - closed + moved_in - moved_out + events = end, as means over replications. Then the
+    capacity, and `full`: the share of replications in which it bound."""
+    terms: pd.DataFrame
+    """By year and term: what the term's change since the base year adds to the zone's utility, against the region."""
+
+    @property
+    def whole_period(self) -> pd.Series:
+        flows = self.flows
+        return pd.Series({"start": flows["start"].iloc[0], **flows[list(FLOWS)].sum(), "end": flows["end"].iloc[-1]})
+
+    @property
+    def full_years(self) -> list[int]:
+        """The years in which capacity bound in at least half of the replications."""
+        return self.flows.index[self.flows["full"] >= 0.5].tolist()
+
+
+def zone_account(run: Run, zone: str, *, level: str | None, model_level: str | None, segment: str) -> Account:
+    model = run.pair(model_level, None)[0]
+    reported = {name: run.levels[name] for source, name in run.pairs() if source == model}
+    found, position = find_zone(reported, str(zone), level)
+    index = run.segments.index(require_known(segment, run.segments, "segment"))
+    jobs = run.statistics[model, found.name][0, :, index, position]
+    flows = {
+        kind: run.at(values[1:, index], model, found.name)[:, position]
+        for kind, values in run.mean_flows[model].items()
+    }
+    capacity = run.at(run.ensembles[model].means.capacity, model, found.name)[1:, position]
+    full = full_share(run, model, found.name)[1:, position]
+    years = pd.Index(run.years[1:], name="year")
+    names, utility = term_contributions(run, model, found.name, slice(1, None))
+    return Account(
+        run.zone_names(found.name)[position],
+        pd.DataFrame({"start": jobs[:-1], **flows, "end": jobs[1:], "capacity": capacity, "full": full}, years),
+        pd.DataFrame(utility[:, :, index, position].T, years, names),
+    )
+
+
+def full_share(run: Run, model_level: str, level: str) -> Floats:
+    """By year and zone, the share of replications with no room left; for a larger zone, the mean over its jobs."""
+    weights = run.statistics[model_level, model_level][0, :, -1] + 1e-9
+    full = run.ensembles[model_level].means.full
+    return run.at(full * weights, model_level, level) / run.at(weights, model_level, level)
+
+
+def term_contributions(run: Run, model_level: str, level: str, years: slice) -> tuple[list[str], Floats]:
+    """The terms, and their contributions by term, year, segment (the total last) and zone, averaged over jobs."""
+    terms = run.manifest.simulated[model_level].terms
+    names = list(dict.fromkeys(name for _, name in terms))
+    weights = run.statistics[model_level, model_level][0, years] + 1e-9
+    weights[:, -1] = weights[:, :-1].sum(axis=1)
+    weighted = np.zeros((len(names), *weights.shape))
+    for row, (segment, name) in enumerate(terms):
+        weighted[names.index(name), :, segment] = run.ensembles[model_level].means.utility[years, row]
+    weighted *= weights
+    weighted[:, :, -1] = weighted.sum(axis=2)
+    return names, ratio(run.at(weighted, model_level, level), run.at(weights, model_level, level))

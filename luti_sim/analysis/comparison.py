@@ -1,0 +1,160 @@
+"""Scenarios compared with a baseline, replication by replication."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from luti_sim.analysis.agreement import NEGLIGIBLE, beyond_noise, correlation, placed_differently
+from luti_sim.arrays import Floats, shares
+from luti_sim.errors import InputError, Problems
+from luti_sim.simulation.run import Run
+from luti_sim.simulation.summary import summarise
+
+LARGE_CHANGE = 0.5
+SIZE_FACTOR = 2.0
+SAME_SIGN = 0.9
+
+
+class Comparison:
+    """The first run is the baseline. Differences are a scenario's jobs less the baseline's."""
+
+    def __init__(self, runs: Sequence[Run]) -> None:
+        if len(runs) < 2:
+            raise InputError("a comparison needs a baseline and at least one other run.")
+        self.baseline = runs[0]
+        self.model_levels = [name for name in runs[0].ensembles if all(name in run.ensembles for run in runs)]
+        _require_paired(runs, self.model_levels)
+        names = [run.name for run in runs]
+        self.scenarios = {
+            run.name if names.index(run.name) == index else f"{run.name} ({index + 1})": run
+            for index, run in enumerate(runs)
+            if index
+        }
+        self.pairs = [pair for pair in self.baseline.pairs() if pair[0] in self.model_levels]
+
+    @property
+    def finest(self) -> str:
+        return self.model_levels[0]
+
+    def paired(self, scenario: str, model_level: str, level: str) -> Floats:
+        """The last year's difference in all jobs, by replication and zone."""
+        mine, base = (
+            run.ensembles[model_level].history.jobs[:, -1] for run in (self.scenarios[scenario], self.baseline)
+        )
+        return self.baseline.at((mine - base).sum(axis=1, dtype=float), model_level, level)
+
+    @cached_property
+    def statistics(self) -> dict[str, dict[tuple[str, str], Floats]]:
+        """By scenario and pair of levels: the differences' mean, p05 and p95, by year, segment and zone."""
+        result: dict[str, dict[tuple[str, str], Floats]] = {name: {} for name in self.scenarios}
+        for name, run in self.scenarios.items():
+            for model in self.model_levels:
+                change = run.counts(model) - self.baseline.counts(model)
+                result[name] |= {pair: summarise(run.at(change, *pair)) for pair in self.pairs if pair[0] == model}
+        return result
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        """Like the outcomes, for differences. `large` marks one of over half the baseline's jobs, and at least ten."""
+        parts = []
+        for name, statistics in self.statistics.items():
+            columns = {
+                pair: {"baseline": self.baseline.statistics[pair][0], "mean": mean, "p05": low, "p95": high}
+                for pair, (mean, low, high) in statistics.items()
+            }
+            parts.append(self.baseline.table(columns))
+            parts[-1].insert(0, "scenario", name)
+        table = pd.concat(parts, ignore_index=True)
+        return table.assign(large=is_large(table["mean"], table["baseline"]))
+
+    @cached_property
+    def surplus(self) -> pd.DataFrame:
+        """The change in expected consumer surplus of one choosing job, for scenarios with the baseline's models."""
+        rows = []
+        for name in self.scenarios:
+            for model in self.model_levels:
+                if (change := self._logsum_change(name, model)) is None:
+                    continue
+                units = self.baseline.manifest.simulated[model].surplus_units
+                for index, (segment, (unit, utility)) in enumerate(
+                    zip(self.baseline.manifest.segments, units, strict=True)
+                ):
+                    values = change[:, 1:, index] / utility
+                    columns = (self.baseline.years[1:], values.mean(axis=0), *np.quantile(values, [0.05, 0.95], axis=0))
+                    rows += [(name, model, segment, unit, *row) for row in zip(*columns, strict=True)]
+        return pd.DataFrame(rows, columns=["scenario", "model_level", "segment", "unit", "year", "mean", "p05", "p95"])
+
+    @cached_property
+    def zoning(self) -> pd.DataFrame:
+        """Each scenario's last-year effect by each simulated level, on the zones of the coarsest of them.
+
+        `zone` is the one that the finest level affects most. `holds` says that this zone's effect has the finest
+        level's sign and is within a factor of two of its size, and that nine tenths of all effects keep their sign.
+        """
+        rows, common = [], self.model_levels[-1]
+        for name in self.scenarios:
+            reference = self.paired(name, self.finest, common).mean(axis=0)
+            focus = int(np.abs(reference).argmax())
+            for model in self.model_levels:
+                paired = self.paired(name, model, common)
+                effect = paired.mean(axis=0)
+                affected = np.abs(reference).max() > NEGLIGIBLE
+                size = effect[focus] / reference[focus] if affected else np.nan
+                same_sign = shares(np.abs(reference)) @ (effect * reference > 0) if affected else np.nan
+                holds = same_sign >= SAME_SIGN and 1 / SIZE_FACTOR <= size <= SIZE_FACTOR
+                logsums = self._logsum_change(name, model)
+                weights = shares(self.baseline.statistics[model, model][0, -1, :-1].sum(axis=-1))
+                rows.append(
+                    {
+                        "scenario": name,
+                        "model_level": model,
+                        "zone": self.baseline.levels[common].ids[focus],
+                        "effect": effect[focus],
+                        "p05": np.quantile(paired[:, focus], 0.05),
+                        "p95": np.quantile(paired[:, focus], 0.95),
+                        "jobs_gained": effect.clip(0).sum(),
+                        "same_sign": same_sign,
+                        "correlation": correlation(reference, effect),
+                        "placed_differently": placed_differently(reference, effect),
+                        "beyond_noise": beyond_noise(paired, expected=self.baseline.manifest.expected)[1],
+                        "holds": bool(holds if affected else np.abs(effect).max() <= NEGLIGIBLE),
+                        "utility_gain": np.nan if logsums is None else logsums[:, -1].mean(axis=0) @ weights,
+                    }
+                )
+        table = pd.DataFrame(rows)
+        ranks = table.groupby("model_level")[["jobs_gained", "utility_gain"]].rank(ascending=False, method="min")
+        return table.assign(rank_by_jobs=ranks["jobs_gained"], rank_by_utility=ranks["utility_gain"])
+
+    def _logsum_change(self, scenario: str, model_level: str) -> Floats | None:
+        """Logsums of different models are on different scales, so they are not compared."""
+        runs = (self.scenarios[scenario], self.baseline)
+        mine, base = (
+            (run.manifest.calibrated, [(m.coefficients, m.size) for m in run.models if m.level == model_level])
+            for run in runs
+        )
+        if mine != base:
+            return None
+        return runs[0].ensembles[model_level].history.logsum - runs[1].ensembles[model_level].history.logsum
+
+
+def is_large(difference: Floats, baseline: Floats) -> np.ndarray:
+    return (np.abs(difference) > LARGE_CHANGE * baseline) & (np.abs(difference) >= 10)
+
+
+def _require_paired(runs: Sequence[Run], shared_levels: list[str]) -> None:
+    problems, first = Problems(), runs[0]
+    for run in runs[1:]:
+        for setting in ("expected", "seed", "replications", "years", "segments", "levels"):
+            mine, base = getattr(run.manifest, setting), getattr(first.manifest, setting)
+            if mine != base and not (setting == "seed" and run.manifest.expected and first.manifest.expected):
+                problems.add(
+                    f"'{run.name}' has {setting} = {mine}, but '{first.name}' has {base}. Differences are taken "
+                    "replication by replication, so run both with the same."
+                )
+        if not problems.found and not all(run.zones[f"{n}_id"].equals(first.zones[f"{n}_id"]) for n in first.levels):
+            problems.add(f"'{run.name}' and '{first.name}' have different zones. Run both on one region.")
+    if not shared_levels:
+        problems.add("no level is simulated in all of these runs. Run them with the same --level.")
+    problems.raise_any()

@@ -1,0 +1,50 @@
+"""The levels of one run compared, pair by pair, on the coarser level's zones."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from luti_sim.analysis.agreement import beyond_noise, correlation, placed_differently
+from luti_sim.simulation.run import Run
+from luti_sim.simulation.summary import with_total
+
+KEYS = ["basis", "fine", "coarse", "segment"]
+
+
+@dataclass(frozen=True, eq=False)
+class LevelComparison:
+    """Changes from the base year to the last. `basis` is `calibrated` or `uncalibrated`."""
+
+    summary: pd.DataFrame
+    zones: pd.DataFrame
+
+    @property
+    def headline(self) -> pd.DataFrame:
+        """All jobs, and the finest level against each of the others."""
+        rows = self.summary[self.summary["segment"] == "total"]
+        return rows[rows["fine"].isin(rows["fine"].head(1))].drop(columns="segment").reset_index(drop=True)
+
+
+def compare_levels(run: Run) -> LevelComparison:
+    manifest = run.manifest
+    as_run = {name: each.history.jobs[:, -1] - each.history.jobs[:, 0] for name, each in run.ensembles.items()}
+    bases = [("calibrated" if manifest.calibrated else "uncalibrated", as_run, manifest.expected)]
+    if run.uncalibrated:
+        bases.append(("uncalibrated", {name: change[None] for name, change in run.uncalibrated.items()}, True))
+    summary, zones = [], []
+    for basis, changes, expected in bases:
+        for fine, coarse in combinations(changes, 2):
+            by_fine, by_coarse = with_total(run.at(changes[fine], fine, coarse)), with_total(changes[coarse])
+            for index, segment in enumerate(run.segments):
+                each_zone, overall = beyond_noise(1.0 * by_coarse[:, index] - by_fine[:, index], expected=expected)
+                a, b = by_fine[:, index].mean(axis=0), by_coarse[:, index].mean(axis=0)
+                keys = (basis, fine, coarse, segment)
+                summary.append((*keys, correlation(a, b), placed_differently(a, b), overall))
+                values = (run.levels[coarse].ids, a, b, b - a, each_zone)
+                zones += [(*keys, *row) for row in zip(*map(np.asarray, values), strict=True)]
+    return LevelComparison(
+        pd.DataFrame(summary, columns=[*KEYS, "correlation", "placed_differently", "beyond_noise"]),
+        pd.DataFrame(zones, columns=[*KEYS, "zone", "fine_change", "coarse_change", "difference", "beyond_noise"]),
+    )

@@ -1,0 +1,151 @@
+"""Check, fit and run a scenario."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from luti_sim.analysis.levels import compare_levels
+from luti_sim.api.results import COMPARISON, compare
+from luti_sim.choice.model import coefficient_table, save_models
+from luti_sim.errors import InputError, Problems
+from luti_sim.files.atomic import require_free, staged
+from luti_sim.models.diagnostics import model_warnings
+from luti_sim.models.fitting import fit_level
+from luti_sim.models.geography import Geography
+from luti_sim.reporting.exports import write_csv
+from luti_sim.reporting.findings import run_findings, run_warnings
+from luti_sim.reporting.report import write_report
+from luti_sim.reporting.screen import Screen
+from luti_sim.reporting.tables import coefficient_listings, level_listing
+from luti_sim.scenario.scenario import Scenario, ScenarioSource, load_scenario, read_scenario
+from luti_sim.simulation.folder import MANIFEST, write_run
+from luti_sim.simulation.run import Run
+from luti_sim.simulation.runner import prepare_levels, run_scenario
+
+
+def check(scenario: ScenarioSource, *, quiet: bool = False) -> pd.DataFrame:
+    """Every problem in a scenario and its region, as rows of `severity` (error, warning or note) and `message`."""
+    problems = Problems()
+    with problems.caught():
+        loaded = read_scenario(scenario, problems)
+        for each in loaded.sweep() if loaded.spec.sweep else [loaded]:
+            models = [model for simulator in prepare_levels(each) for model in simulator.model.models]
+            problems.warnings += each.warnings + model_warnings(models)
+    kinds = {"error": problems.found, "warning": list(dict.fromkeys(problems.warnings)), "note": problems.notes}
+    screen = Screen(quiet=quiet)
+    screen.caveats(kinds["note"], kinds["warning"])
+    screen.say(problems.found, "Error: ", "red")
+    screen.heading(f"Errors: {len(problems.found)}. Warnings: {len(kinds['warning'])}.")
+    rows = [(severity, message) for severity, messages in kinds.items() for message in messages]
+    return pd.DataFrame(rows, columns=["severity", "message"])
+
+
+def fit(
+    scenario: ScenarioSource,
+    out: str | Path | None = None,
+    *,
+    levels: Sequence[str] | None = None,
+    overwrite: bool = False,
+    quiet: bool = False,
+) -> pd.DataFrame:
+    """Fit each segment at each level, and return the coefficients. `out` is a file for the models."""
+    loaded = with_options(load_scenario(scenario), levels=levels)
+    geography = Geography.base(loaded)
+    models = [model for level in loaded.levels for model in fit_level(geography.at(level))]
+    if out is not None:
+        with staged(Path(out), overwrite=overwrite) as draft:
+            save_models(models, draft)
+    table, screen = coefficient_table(models), Screen(quiet=quiet)
+    screen.caveats(loaded.notes, model_warnings(models))
+    for listing in coefficient_listings(table):
+        screen.show(listing)
+    return table
+
+
+def simulate(
+    scenario: ScenarioSource,
+    out: str | Path | None = None,
+    *,
+    levels: Sequence[str] | None = None,
+    replications: int | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    expected: bool = False,
+    overwrite: bool = False,
+    quiet: bool = False,
+) -> Run:
+    """Run one scenario, and return the whole run. With `out`, also write its folder and report."""
+    if out is not None:
+        require_free(Path(out), overwrite=overwrite, marker=MANIFEST)
+    if workers is not None and workers < 1:
+        raise InputError(f"'workers' must be at least 1, not {workers}.")
+    loaded = with_options(load_scenario(scenario), levels=levels, replications=replications, seed=seed)
+    if loaded.spec.sweep:
+        raise InputError("this scenario is a sweep of several. Use run, or simulate each of scenario.sweep().")
+    screen = Screen(quiet=quiet)
+    with screen.progress() as progress:
+        result = run_scenario(loaded, expected=expected, workers=workers, progress=progress)
+    if quiet and out is None:
+        return result
+    compared = compare_levels(result)
+    if out is not None:
+        with staged(Path(out), overwrite=overwrite, marker=MANIFEST) as draft:
+            write_run(result, draft)
+            write_csv(compared.summary, draft / "levels.csv")
+            write_csv(compared.zones, draft / "levels_by_zone.csv")
+            write_report(draft / "report.html", result, compared)
+    screen.heading(f"{result.manifest.region}: {result.name}")
+    screen.caveats(result.manifest.notes, run_warnings(result))
+    screen.say(run_findings(result, compared), "- ")
+    screen.show(level_listing(compared.headline))
+    if out is not None:
+        screen.heading(f"Report: {Path(out) / 'report.html'}")
+    return result
+
+
+def run(
+    scenario: ScenarioSource,
+    out: str | Path | None = None,
+    *,
+    levels: Sequence[str] | None = None,
+    replications: int | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    expected: bool = False,
+    overwrite: bool = False,
+    quiet: bool = False,
+) -> pd.DataFrame:
+    """Run a scenario, and return its outcomes. With `out`, also write its folder and report.
+
+    A sweep gets a folder under `out` for each of its runs and one for their comparison, and a `scenario` column.
+    """
+    if out is not None and Path(out, MANIFEST).exists():
+        require_free(Path(out), overwrite=overwrite, marker=MANIFEST)
+    loaded = with_options(load_scenario(scenario), levels=levels, replications=replications, seed=seed)
+    if not loaded.spec.sweep:
+        return simulate(loaded, out, workers=workers, expected=expected, overwrite=overwrite, quiet=quiet).outcomes
+
+    scenarios = loaded.sweep()
+    names = [
+        f"{number:02}-{re.sub(r'[^A-Za-z0-9.]+', '-', each.name)[:60]}" for number, each in enumerate(scenarios, 1)
+    ]
+    *folders, joint = [None if out is None else Path(out, name.rstrip(".-")) for name in [*names, "comparison"]]
+    for folder in filter(None, [*folders, joint]):
+        require_free(folder, overwrite=overwrite, marker=COMPARISON if folder == joint else MANIFEST)
+    runs = [
+        simulate(each, folder, workers=workers, expected=expected, overwrite=overwrite, quiet=quiet)
+        for each, folder in zip(scenarios, folders, strict=True)
+    ]
+    try:
+        compare(*runs, out=joint, overwrite=overwrite, quiet=quiet)
+    except InputError as error:
+        Screen(quiet=quiet).caveats([f"The runs are not compared: {error.problems[0]}"], [])
+    return pd.concat([each.outcomes.assign(scenario=each.name) for each in runs], ignore_index=True)
+
+
+def with_options(scenario: Scenario, **options: object) -> Scenario:
+    """The scenario with the settings that a command's options replace."""
+    changes = {name: value for name, value in options.items() if value is not None}
+    return scenario.changed(changes) if changes else scenario

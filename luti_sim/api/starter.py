@@ -1,0 +1,50 @@
+"""A working example to edit, and the demo that runs it."""
+
+import json
+from importlib.resources import files
+from pathlib import Path
+
+import pandas as pd
+
+from luti_sim.api.results import COMPARISON, compare
+from luti_sim.api.running import simulate
+from luti_sim.errors import InputError
+from luti_sim.files.atomic import require_free
+from luti_sim.region.synthetic import write_synthetic_region
+from luti_sim.scenario.scenario import load_scenario
+from luti_sim.scenario.spec import scenario_schema
+from luti_sim.simulation.folder import MANIFEST
+
+
+def init(folder: str | Path) -> Path:
+    """Write a synthetic region and commented scenarios into a new folder, and return it."""
+    folder = Path(folder)
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not an empty folder. Choose a new name; nothing in it is replaced.")
+    write_synthetic_region(folder)
+    for example in (files("luti_sim.api") / "example").iterdir():
+        (folder / example.name).write_bytes(example.read_bytes())
+    (folder / "scenario.schema.json").write_text(json.dumps(scenario_schema(), indent=1), encoding="utf-8")
+    return folder
+
+
+def demo(out: str | Path | None = None, *, overwrite: bool = False, quiet: bool = False) -> pd.DataFrame:
+    """Run a baseline and a new station on a synthetic city, and return their differences.
+
+    `out` is by default the first free name of luti-demo, luti-demo-2 and so on.
+    """
+    names = (Path("luti-demo" + f"-{number}" * (number > 1)) for number in range(1, 10_000))
+    folder = Path(out) if out is not None else next(name for name in names if not name.exists())
+    results = {"baseline": MANIFEST, "station": MANIFEST, "comparison": COMPARISON}
+    for name, marker in results.items():
+        require_free(folder / name, overwrite=overwrite, marker=marker)
+    inputs = folder / "inputs"
+    if not (overwrite and (inputs / "station.yaml").is_file()):
+        init(inputs)
+    baseline = load_scenario(inputs / "baseline.yaml")
+    station = load_scenario(inputs / "station.yaml", region=baseline.region)
+    runs = [
+        simulate(baseline, folder / "baseline", overwrite=overwrite, quiet=quiet),
+        simulate(station, folder / "station", overwrite=overwrite, quiet=True),
+    ]
+    return compare(*runs, out=folder / "comparison", overwrite=overwrite, quiet=quiet)

@@ -1,0 +1,139 @@
+"""The `luti-sim` command: arguments and exit codes. The work is done by the functions of the same names."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import luti_sim
+from luti_sim.errors import InputError
+
+app = typer.Typer(
+    help="Forecast where jobs go, compare scenarios, and see how much the answer depends on the zoning.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Scenario = Annotated[Path, Argument(help="A scenario file.")]
+Run = Annotated[Path, Argument(help="A folder that 'run' wrote.")]
+Levels = Annotated[list[str] | None, Option("--level", help="A level to use; repeat for several. By default all.")]
+ModelLevel = Annotated[str | None, Option(help="The simulated level to read.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result.")]
+Quiet = Annotated[bool, Option("--quiet", help="Print only errors.")]
+
+
+@app.command()
+def demo(
+    out: Annotated[Path | None, Option(help="The folder to write. By default luti-demo.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Run and compare a baseline and a new station on a synthetic city."""
+    luti_sim.demo(out, overwrite=overwrite)
+
+
+@app.command()
+def init(folder: Annotated[Path, Argument(help="A new folder.")]) -> None:
+    """Write a working region and scenarios to edit."""
+    print(f"Next: luti-sim run {luti_sim.init(folder) / 'baseline.yaml'} --out {folder / 'runs' / 'baseline'}")
+
+
+@app.command()
+def check(scenario: Scenario) -> None:
+    """List every problem in the inputs, before any work."""
+    if (luti_sim.check(scenario)["severity"] == "error").any():
+        raise typer.Exit(2)
+
+
+@app.command()
+def fit(
+    scenario: Scenario,
+    out: Annotated[Path | None, Option(help="A YAML file for the fitted models.")] = None,
+    level: Levels = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Fit the location models, and print their coefficients."""
+    luti_sim.fit(scenario, out, levels=level or None, overwrite=overwrite)
+
+
+@app.command()
+def run(
+    scenario: Scenario,
+    out: Annotated[Path, Option(help="The folder to write.")],
+    level: Levels = None,
+    replications: Annotated[int | None, Option(help="In place of the scenario's.", min=1)] = None,
+    seed: Annotated[int | None, Option(help="In place of the scenario's.", min=0)] = None,
+    workers: Annotated[int | None, Option(help="Threads. By default one per core.", min=1)] = None,
+    expected: Annotated[bool, Option("--expected", help="Follow expected values, with no draws.")] = False,
+    overwrite: Overwrite = False,
+    quiet: Quiet = False,
+) -> None:
+    """Simulate a scenario, or a sweep, at each level."""
+    luti_sim.run(
+        scenario,
+        out,
+        levels=level or None,
+        replications=replications,
+        seed=seed,
+        workers=workers,
+        expected=expected,
+        overwrite=overwrite,
+        quiet=quiet,
+    )
+
+
+@app.command()
+def compare(
+    runs: Annotated[list[Path], Argument(help="The baseline's folder, then the others.")],
+    out: Annotated[Path | None, Option(help="The folder to write. By default LAST-vs-FIRST, beside the last.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Compare scenarios with the first, replication by replication."""
+    first, last = runs[0].resolve(), runs[-1].resolve()
+    luti_sim.compare(*runs, out=out or last.with_name(f"{last.name}-vs-{first.name}"), overwrite=overwrite)
+
+
+@app.command()
+def explain(
+    run: Run,
+    zone: Annotated[str, Argument(help="A zone's id or name.")],
+    level: Annotated[str | None, Option(help="The zone's level, if it could be of several.")] = None,
+    model_level: ModelLevel = None,
+    segment: str = "total",
+) -> None:
+    """Show why a zone changed."""
+    luti_sim.explain(run, zone, level=level, model_level=model_level, segment=segment)
+
+
+@app.command()
+def report(run: Run) -> None:
+    """Write a run's report.html anew."""
+    print(f"Report: {luti_sim.report(run)}")
+
+
+@app.command()
+def export(
+    run: Run,
+    to: Annotated[Path, Option(help="A .gpkg, .xlsx, .csv or .parquet file.")],
+    against: Annotated[Path | None, Option(help="Export the differences from this run.")] = None,
+    agents: Annotated[int | None, Option(help="Export one row per agent of this replication, from 1.")] = None,
+    model_level: ModelLevel = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a run's results for GIS, spreadsheets or other programs."""
+    table = luti_sim.export(run, to, against=against, agents=agents, model_level=model_level, overwrite=overwrite)
+    print(f"Wrote {len(table):,} rows to {to}")
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a zone's name may not exist in the console's encoding
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        app()
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,87 @@
+"""Tables written for other programs. Users' text stays text in every format."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import geopandas
+import pandas as pd
+import pyarrow
+import pyarrow.csv
+
+from luti_sim.errors import InputError
+from luti_sim.reporting.shapes import level_shapes
+from luti_sim.simulation.run import Run
+
+FORMATS = (".gpkg", ".xlsx", ".csv", ".parquet")
+SHEET_ROWS = 1_048_575
+
+
+def with_names(table: pd.DataFrame, run: Run) -> pd.DataFrame:
+    """A table with `level` and `zone`, with each zone's name beside its id."""
+    names = pd.concat({name: pd.Series(level.labels, level.ids, dtype=str) for name, level in run.levels.items()})
+    named = table.copy(deep=False)
+    found = names.reindex(pd.MultiIndex.from_frame(table[["level", "zone"]]))
+    named.insert(table.columns.get_loc("zone") + 1, "name", found.array)
+    return named
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """UTF-8 with the mark that Excel needs. Text that a spreadsheet would take for a formula starts with '."""
+
+    def guarded(text: pd.Series) -> pd.Series:
+        return text.mask(text.str.match(r"\s*[=+\-@]").fillna(False), "'" + text)
+
+    safe = table.copy(deep=False)
+    for name, column in table.items():
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            safe[name] = column.cat.rename_categories(guarded(column.cat.categories.to_series()).tolist())
+        elif pd.api.types.is_string_dtype(column):
+            safe[name] = guarded(column.astype(str))
+    with path.open("wb") as file:
+        file.write("\ufeff".encode())
+        pyarrow.csv.write_csv(pyarrow.Table.from_pandas(safe, preserve_index=False), file)
+
+
+def write_excel(tables: Mapping[str, pd.DataFrame], path: Path) -> None:
+    import xlsxwriter
+
+    if too_long := [name for name, table in tables.items() if len(table) > SHEET_ROWS]:
+        raise InputError(
+            f"the {too_long[0]} have {len(tables[too_long[0]]):,} rows, and a sheet holds {SHEET_ROWS:,}. "
+            "Export to .csv, .parquet or .gpkg."
+        )
+    options = {"strings_to_formulas": False, "strings_to_urls": False, "constant_memory": True}
+    with xlsxwriter.Workbook(path, options) as book:
+        for name, table in tables.items():
+            sheet = book.add_worksheet(name)
+            sheet.freeze_panes(1, 0)
+            sheet.set_column(0, table.shape[1] - 1, 16)
+            sheet.write_row(0, 0, list(table), book.add_format({"bold": True}))
+            # The general `write` would still take {=...} for a formula.
+            writers = {str: sheet.write_string, bool: sheet.write_boolean}
+            cells = table.astype(object).where(table.notna(), None)
+            for row, values in enumerate(cells.itertuples(index=False), 1):
+                for column, value in enumerate(values):
+                    if value is not None:
+                        writers.get(type(value), sheet.write_number)(row, column, value)
+
+
+def write_geopackage(run: Run, tables: Mapping[str, pd.DataFrame], path: Path) -> None:
+    """A map layer for each level from the finest model, with the first table's totals by year; then the tables."""
+    import pyogrio
+
+    main = next(iter(tables.values()))
+    main = main[main["model_level"] == main["model_level"].iloc[0]]
+    for name, rows in main.groupby("level", sort=False):
+        level, last = run.levels[name], rows[rows["year"] == run.years[-1]]
+        wide = [
+            rows[rows["segment"] == "total"].pivot(index="zone", columns="year", values="mean").add_prefix("mean_"),
+            last[last["segment"] == "total"].set_index("zone")[["p05", "p95"]].add_suffix(f"_{run.years[-1]}"),
+            last.pivot(index="zone", columns="segment", values="mean").drop(columns="total").add_prefix("last_"),
+        ]
+        layer = pd.concat(wide, axis=1).loc[level.ids].reset_index()
+        layer.insert(1, "name", level.labels)
+        layer = geopandas.GeoDataFrame(layer, geometry=level_shapes(run.zones, level), crs=run.zones.crs)
+        pyogrio.write_dataframe(layer, path, layer=f"map_{name}", promote_to_multi=True)
+    for name, table in tables.items():
+        pyogrio.write_dataframe(table, path, layer=name, use_arrow=True)

@@ -1,0 +1,141 @@
+"""What a run or a comparison found, in plain sentences."""
+
+import numpy as np
+
+from luti_sim.analysis.agreement import NEGLIGIBLE, beyond_noise
+from luti_sim.analysis.comparison import Comparison, is_large
+from luti_sim.analysis.levels import LevelComparison
+from luti_sim.arrays import Floats
+from luti_sim.errors import examples
+from luti_sim.simulation.run import Run, spoken
+
+
+def whole(value: float, *, signed: bool = False) -> str:
+    return f"{round(value):{'+' if signed and round(value) else ''},}"
+
+
+def plural(level: str) -> str:
+    name = spoken(level)
+    return name[:-1] + "ies" if name.endswith("y") and name[-2:-1] not in "aeiou" else name.removesuffix("s") + "s"
+
+
+def run_findings(run: Run, levels: LevelComparison) -> list[str]:
+    label, first, last = run.manifest.jobs_label, run.years[0], run.years[-1]
+    totals = run.totals.query("model_level == @run.finest")
+    start, end, unplaced = totals["placed"].iloc[0], totals["placed"].iloc[-1], totals["unplaced"].iloc[-1]
+    found = [f"From {first} to {last}, {label} go from {whole(start)} to {whole(end)} ({end / start - 1:+.1%})."]
+    if unplaced >= 0.5:
+        found[0] += f" Another {whole(unplaced)} find no room."
+    for level in dict.fromkeys([run.manifest.levels[-1], run.finest]):
+        jobs = run.statistics[run.finest, level][:, :, -1]
+        if np.abs(change := jobs[:, -1] - jobs[0, 0]).max() >= 0.5:
+            found.append(f"Of the {plural(level)}, {_extremes(run, level, change)}.")
+    rows = levels.headline.groupby("basis", sort=False).last()
+    for basis, row in rows.iterrows():
+        models = f"the {spoken(row['fine'])} model and the {spoken(row['coarse'])} model"
+        share = f"{row['placed_differently']:.1%} of the change in different {plural(row['coarse'])}"
+        if basis == "calibrated":
+            found.append(f"Calibrated baselines agree across levels by construction: {models} put {share}.")
+        else:
+            noise = "" if row["beyond_noise"] else ", which is within Monte Carlo noise"
+            r = "" if np.isnan(row["correlation"]) else f" (r = {row['correlation']:.2f})"
+            found.append(f"Without calibration, {models} put {share}{r}{noise}.")
+    return found
+
+
+def run_warnings(run: Run) -> list[str]:
+    unstable = [
+        f"At level '{row.model_level}' feedback has a gain of {row.feedback_gain:.2f}, and is above 1, where it runs "
+        f"away, in {row.unstable_share:.0%} of the replications."
+        for row in run.feedback.itertuples()
+        if row.unstable_share > 0
+    ]
+    return run.manifest.warnings + unstable
+
+
+def comparison_findings(comparison: Comparison) -> dict[str, list[str]]:
+    """Sentences under the name of each scenario, and under '' those about all of them."""
+    found = {name: _scenario_findings(comparison, name) for name in comparison.scenarios}
+    found[""] = []
+    if len(comparison.scenarios) > 1 and len(comparison.model_levels) > 1:
+        for column, basis in (("rank_by_jobs", "jobs gained"), ("rank_by_utility", "consumer surplus")):
+            ranks = comparison.zoning.pivot(index="scenario", columns="model_level", values=column).dropna()
+            others = (
+                [
+                    spoken(level)
+                    for level in comparison.model_levels
+                    if not ranks[level].equals(ranks[comparison.finest])
+                ]
+                if len(ranks)
+                else []
+            )
+            if len(ranks) > 1:
+                order = "; ".join(ranks[comparison.finest].sort_values().index)
+                verdict = f"It differs at these levels: {', '.join(others)}" if others else "It holds at every level"
+                found[""].append(f"By {basis}, the order is: {order}. {verdict}.")
+    if any(model.fit for model in comparison.baseline.models):
+        found[""].append(
+            "The effects rest on one year's pattern of jobs. They are associations, and probably overstate what a "
+            "policy would cause."
+        )
+    return found
+
+
+def _scenario_findings(comparison: Comparison, name: str) -> list[str]:
+    base, finest = comparison.baseline, comparison.finest
+    label, last = base.manifest.jobs_label, base.years[-1]
+    statistics = comparison.statistics[name]
+    effect = statistics[finest, finest][:, -1, -1]
+    if np.abs(effect).max() <= NEGLIGIBLE:
+        return [f"In {last} it does not differ from {base.name} in any {spoken(finest)}."]
+    gained, lost = effect[0].clip(0).sum(), -effect[0].clip(None, 0).sum()
+    found = [
+        f"In {last}, against {base.name}, some {plural(finest)} have {whole(gained)} more {label} "
+        f"and others {whole(lost)} fewer."
+    ]
+    if not beyond_noise(comparison.paired(name, finest, finest), expected=base.manifest.expected)[1]:
+        found[0] += " That is within Monte Carlo noise."
+    for level in dict.fromkeys([finest, base.manifest.levels[-1]]):
+        found.append(f"Of the {plural(level)}, {_extremes(base, level, statistics[finest, level][:, -1, -1])}.")
+    if base.manifest.replications > 1:
+        found.append(
+            f"Of {effect.shape[1]:,} {plural(finest)}, {(effect[1] > 0).sum():,} gain and {(effect[2] < 0).sum():,} "
+            "lose in at least 19 replications of 20."
+        )
+    if (large := is_large(effect[0], base.statistics[finest, finest][0, -1, -1])).any():
+        order = np.argsort(-np.abs(effect[0]) * large)[: large.sum()]
+        found.append(
+            f"Changes of over 50%, more than the model can vouch for, occur in {large.sum():,} of the "
+            f"{plural(finest)}: "
+            f"{examples([f'“{base.zone_names(finest)[zone]}”' for zone in order[:4]], 3)}"
+        )
+    surplus = comparison.surplus
+    surplus = surplus[(surplus["scenario"] == name) & (surplus["model_level"] == finest) & (surplus["year"] == last)]
+    if len(surplus.dropna()):
+        parts = [f"{row.mean:+.3f} {row.unit} ({spoken(row.segment)})" for row in surplus.dropna().itertuples()]
+        found.append(f"For a job that chooses a location, consumer surplus changes by {', '.join(parts)}.")
+    return [*found, _zoning_verdict(comparison, name)]
+
+
+def _zoning_verdict(comparison: Comparison, name: str) -> str:
+    rows = comparison.zoning[comparison.zoning["scenario"] == name]
+    if len(rows) == 1:
+        return "Only one level was simulated, so it is not known whether this survives another zoning."
+    if rows["holds"].all():
+        return "The conclusion survives the zoning: its sign and rough size are the same at every simulated level."
+    base, common = comparison.baseline, comparison.model_levels[-1]
+    zone = base.zone_names(common)[base.levels[common].ids.get_loc(rows["zone"].iloc[0])]
+    effects = ", ".join(f"{whole(row.effect, signed=True)} by {plural(row.model_level)}" for row in rows.itertuples())
+    failing = ", ".join(map(spoken, rows.loc[~rows["holds"], "model_level"]))
+    return f"The conclusion depends on the zoning, and fails at these levels: {failing}. The effect on {zone} is {effects}."
+
+
+def _extremes(run: Run, level: str, change: Floats) -> str:
+    """The zones that gain and lose most, from the mean, p05 and p95 of a change."""
+    names, parts = run.zone_names(level), []
+    for verb, zone, sign in (("gains", change[0].argmax(), 1), ("loses", change[0].argmin(), -1)):
+        mean, low, high = change[:, zone]
+        if sign * mean >= 0.5:
+            interval = f"; 90% range {whole(low, signed=True)} to {whole(high, signed=True)}" if low < high else ""
+            parts.append(f"{names[zone]} {verb} most ({whole(mean, signed=True)}{interval})")
+    return " and ".join(parts) or "none changes by a whole job"

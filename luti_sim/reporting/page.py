@@ -1,0 +1,56 @@
+"""A self-contained page: a template, its script and styles, the chart library and the data, in one file."""
+
+import base64
+import gzip
+import json
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from luti_sim.arrays import Floats
+
+
+class Payload:
+    """A page's data: JSON, followed by arrays of rounded numbers."""
+
+    def __init__(self) -> None:
+        self._chunks: list[bytes] = []
+        self._size = 0
+
+    def array(self, values: Floats, *, scale: int = 10) -> dict[str, Any]:
+        """Store the values to 1 / `scale`, and return what the page needs to find them.
+
+        Steps along the last axis, with signs folded in and each byte's place kept together, compress best.
+        """
+        scale = scale if np.abs(values).max(initial=0) * scale < 1e9 else 1
+        steps = np.diff(np.round(values * scale).astype(np.int64), axis=-1, prepend=0).astype("<i4").ravel()
+        self._chunks.append(((steps << 1) ^ (steps >> 31)).view(np.uint8).reshape(-1, 4).T.tobytes())
+        self._size += 4 * steps.size
+        return {"$offset": self._size - 4 * steps.size, "shape": values.shape, "scale": scale}
+
+    def encode(self, content: dict[str, Any]) -> str:
+        text = json.dumps(content, separators=(",", ":"), allow_nan=False).encode()
+        packed = b"".join([len(text).to_bytes(4, "little"), text, *self._chunks])
+        return base64.b64encode(gzip.compress(packed, compresslevel=4, mtime=0)).decode()
+
+
+def write_page(path: Path, template: str, data: str, **context: Any) -> None:
+    """Render `template`.html with `template`.js. Everything in `context` is escaped."""
+    environment = Environment(
+        loader=PackageLoader("luti_sim.reporting", "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+    )
+    assets = files("luti_sim.reporting") / "assets"
+    scripts = [files("plotly") / "package_data" / "plotly.min.js", assets / "common.js", assets / f"{template}.js"]
+    html = environment.get_template(f"{template}.html").render(
+        data=data,
+        styles=(assets / "page.css").read_text(encoding="utf-8"),
+        scripts=[script.read_text(encoding="utf-8") for script in scripts],
+        **context,
+    )
+    path.write_text(html, encoding="utf-8")

@@ -1,0 +1,46 @@
+"""Zone outlines for maps."""
+
+import geopandas
+import numpy as np
+import shapely
+
+from luti_sim.region.levels import Level
+
+GRID = 20_000  # a page's coordinates are whole numbers up to this
+
+
+def level_shapes(zones: geopandas.GeoDataFrame, level: Level) -> np.ndarray:
+    """The outlines of a level's zones, in the system of the finest zones."""
+    shapes = np.asarray(zones.geometry.array)
+    if len(level) == len(shapes):
+        return shapes
+    return np.array([shapely.union_all(group) for group in np.split(shapes, level.starts[1:])])
+
+
+def page_outlines(zones: geopandas.GeoDataFrame, levels: dict[str, Level]) -> dict[str, list[list[list[list[int]]]]]:
+    """By level, zone, polygon and ring: simplified grid coordinates, as steps from one corner to the next."""
+    west, south, east, north = zones.total_bounds
+    cell = max(east - west, north - south) / GRID
+    outlines = {}
+    for name, level in levels.items():
+        shapes = shapely.transform(level_shapes(zones, level), lambda xy: (xy - (west, south)) / cell)
+        tolerance = np.minimum(np.sqrt(shapely.area(shapes)) / 60, 12)
+        # The page's map library takes a clockwise ring for the outside.
+        shapes = shapely.orient_polygons(shapely.simplify(shapes, tolerance), exterior_cw=True)
+        outlines[name] = [_polygons(shape, least) for shape, least in zip(shapes, (8 * tolerance) ** 2, strict=True)]
+    return outlines
+
+
+def _polygons(shape: shapely.Geometry, least_area: float) -> list[list[list[int]]]:
+    """Slivers between imperfectly drawn zones are left out."""
+    polygons = []
+    for part in shapely.get_parts(shape):
+        if part.geom_type != "Polygon":
+            continue
+        rings = [part.exterior, *(ring for ring in part.interiors if shapely.Polygon(ring).area > least_area)]
+        corners = [np.round(shapely.get_coordinates(ring)).astype(int) for ring in rings]
+        # Rounding can turn a tiny ring inside out, and it would then cover the globe.
+        rounded = shapely.Polygon(corners[0])
+        if rounded.area > 0 and not rounded.exterior.is_ccw:
+            polygons.append([np.diff(xy, axis=0, prepend=0).ravel().tolist() for xy in corners])
+    return polygons

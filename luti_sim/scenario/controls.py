@@ -1,0 +1,139 @@
+"""Control totals: how many jobs each segment has in each year and control area."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from luti_sim.arrays import Floats, round_to_total, shares
+from luti_sim.errors import InputError, Problems, examples, located, require_known
+from luti_sim.files.cells import find_ids
+from luti_sim.files.tables import read_table
+from luti_sim.region.jobs import MAX_AGENTS
+from luti_sim.region.levels import Level
+from luti_sim.scenario.spec import AgentSpec, Period, TotalRow, TotalsTable
+
+BASE_TOLERANCE = 0.005
+
+
+@dataclass(frozen=True, eq=False)
+class Controls:
+    totals: Floats
+    """Whole numbers by year (the base year first), segment and control area."""
+    areas: Level
+    """Jobs move only within their control area. Without `totals_level` the region is the one area."""
+
+
+def by_segment(setting: Any, segments: list[str]) -> dict[str, Any]:
+    """A setting given once or by segment, by segment. The key `default` stands for those not named."""
+    if not isinstance(setting, Mapping):
+        return dict.fromkeys(segments, setting)
+    for name in setting:
+        require_known(name, [*segments, "default"], "segment")
+    return {name: setting.get(name, setting.get("default")) for name in segments}
+
+
+def build_controls(spec: AgentSpec, years: range, segments: list[str], jobs: Floats, areas: Level) -> Controls:
+    base = areas.sum(jobs)
+    totals = np.repeat(base[None], len(years), axis=0)
+    if spec.growth is None and spec.totals is None:
+        return Controls(totals, areas)
+    growth = by_segment(spec.growth, segments)
+    stated = _stated_totals(spec, segments, areas)
+    problems = Problems()
+    for area, area_id in enumerate(areas.ids):
+        inside = f" in {areas.name} {area_id}" if spec.totals_level else ""
+        for index, segment in enumerate(segments):
+            with problems.caught(), located(f"segment '{segment}'{inside}"):
+                ways = [growth[segment], stated.get((segment, area)), stated.get((None, area))]
+                _require_one(ways, has_default=isinstance(spec.growth, Mapping) and segment not in spec.growth)
+                if ways[1] is not None:
+                    totals[:, index, area] = np.round(_interpolate(ways[1], years, base[index, area]))
+                elif ways[2] is None:
+                    totals[:, index, area] = np.round(base[index, area] * _growth_factors(growth[segment], years))
+        if (None, area) in stated:
+            with problems.caught(), located(f"all segments{inside}"):
+                if not base[:, area].any():
+                    raise InputError("there are no jobs by which to split the total. Give totals by segment.")
+                overall = _interpolate(stated[None, area], years, base[:, area].sum())
+                totals[1:, :, area] = [round_to_total(total * shares(base[:, area])) for total in overall[1:]]
+    problems.raise_any()
+    if (peak := totals.sum(axis=(1, 2)).max()) > MAX_AGENTS:
+        raise InputError(f"the region would reach {peak:.3g} jobs; the limit is {MAX_AGENTS:,}. 1% is written 0.01.")
+    return Controls(totals, areas)
+
+
+def _require_one(ways: list[Any], *, has_default: bool) -> None:
+    """`ways` are a segment's growth, its own totals and the totals for all segments."""
+    given = sum(way is not None for way in ways[has_default and any(ways[1:]) :])
+    if given == 0:
+        raise InputError("has neither 'growth' nor 'totals'. Give it one; 'growth: {default: 0}' keeps it as it is.")
+    if given > 1:
+        raise InputError(
+            "is controlled twice, by 'growth' or 'totals'. Keep one; 'growth: null' clears an inherited rate."
+        )
+
+
+def _growth_factors(growth: float | list[Period], years: range) -> Floats:
+    periods = growth if isinstance(growth, list) else [Period(years=(years[1], years[-1]), rate=growth)]
+    rates = {year: [p.rate for p in periods if p.years[0] <= year <= p.years[1]] for year in years[1:]}
+    if gaps := [year for year, found in rates.items() if not found]:
+        raise InputError(f"no growth period covers {examples(gaps)}. Extend a period, or add one.")
+    if overlaps := [year for year, found in rates.items() if len(found) > 1]:
+        raise InputError(f"two growth periods cover {examples(overlaps)}. Start each the year after the last ends.")
+    return np.cumprod([1, *(1 + found[0] for found in rates.values())])
+
+
+def _interpolate(rows: list[TotalRow], years: range, base: float) -> Floats:
+    """Straight lines from the base year's own count through the stated totals."""
+    stated = pd.Series([row.total for row in rows], [row.year for row in rows]).sort_index()
+    if stated.index.has_duplicates:
+        raise InputError(f"has two totals for {examples(stated.index[stated.index.duplicated()])}. Keep one.")
+    if stated.index[-1] < years[-1]:
+        raise InputError(f"the totals end in {stated.index[-1]}. Add one for {years[-1]} or later, or end sooner.")
+    if abs(stated.get(years[0], base) - base) > max(1, BASE_TOLERANCE * base):
+        raise InputError(
+            f"the total for the base year {years[0]} is {stated[years[0]]:,.0f}, but the region holds {base:,.0f}. "
+            "Scale the totals to the region's count, or leave out the base year to reach the next total gradually."
+        )
+    later = stated[stated.index > years[0]]
+    return np.interp(years, [years[0], *later.index], [base, *later])
+
+
+def _stated_totals(spec: AgentSpec, segments: list[str], areas: Level) -> dict[tuple[str | None, int], list[TotalRow]]:
+    rows = _rows(spec.totals)
+    if any((row.zone is None) != (spec.totals_level is None) for row in rows):
+        raise InputError("totals by sub-region need 'totals_level', and a 'zone' in every row.")
+    zones = pd.Series([row.zone or areas.ids[0] for row in rows], dtype=str)
+    positions = find_ids(zones, areas.ids)
+    if (positions < 0).any():
+        raise InputError(f"the totals name zones that are no {areas.name} ({examples(zones[positions < 0])}).")
+    spelling = {name.casefold(): name for name in segments} | dict(zip(segments, segments, strict=True))
+    stated = defaultdict(list)
+    for row, area in zip(rows, positions, strict=True):
+        segment = row.segment and spelling.get(row.segment, spelling.get(row.segment.casefold(), row.segment))
+        if segment is not None:
+            require_known(segment, segments, "segment (list a new one under 'new_segments')")
+        stated[segment, int(area)].append(row)
+    return dict(stated)
+
+
+def _rows(totals: Any) -> list[TotalRow]:
+    if isinstance(totals, TotalsTable):
+        table = read_table(totals, [totals.year, totals.total, totals.segment, totals.zone])
+        columns = {"year": table.numbers(totals.year), "total": table.numbers(totals.total, least=0)}
+        if (columns["year"] % 1).any():
+            raise InputError(f"{table.at(totals.year)}: years must be whole numbers.")
+        columns |= {key: table.ids(name).to_numpy() for key in ("segment", "zone") if (name := getattr(totals, key))}
+        return [TotalRow(**row) for row in pd.DataFrame(columns).to_dict("records")]
+    if isinstance(totals, Mapping):
+        nested = totals if all(isinstance(part, Mapping) for part in totals.values()) else {None: totals}
+        return [
+            TotalRow(year=year, total=total, segment=segment)
+            for segment, by_year in nested.items()
+            for year, total in by_year.items()
+        ]
+    return totals or []

@@ -1,0 +1,98 @@
+"""Scenario files before validation: `extends` merged in, and sweeps spread into one document each."""
+
+import copy
+import math
+from collections.abc import Mapping
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from luti_sim.errors import InputError
+from luti_sim.files.settings import shape
+from luti_sim.files.yaml_text import Document, KeyPath, read_yaml
+
+MAX_SWEEP = 200
+BY_SEGMENT = {("jobs", key) for key in ("utility", "growth", "relocation")}
+MERGED = {(), ("jobs",), ("variables",), ("uncertainty",), *BY_SEGMENT}
+
+
+def read_scenario_file(path: Path, extended_by: tuple[Path, ...] = ()) -> Document:
+    path = path.resolve()
+    if path in extended_by:
+        raise InputError(f"{path.name}: 'extends' leads back to this file. Remove one 'extends'.")
+    own = read_yaml(path)
+    own.values.setdefault("name", path.stem)
+    return with_parent(own, (*extended_by, path))
+
+
+def with_parent(own: Document, extended_by: tuple[Path, ...] = ()) -> Document:
+    """The document on top of the one that it extends. Events are added to the parent's; `events: null` clears them."""
+    values = dict(own.values)
+    extends = values.pop("extends", None)
+    if not isinstance(extends, str | Path):
+        return own
+    parent = read_scenario_file(Path(extends), extended_by)
+    inherited = {key: value for key, value in parent.values.items() if key not in {"name", "sweep"}}
+    events = values.get("events", [])
+    earlier = inherited.get("events") or []
+    lines = own.lines
+    if isinstance(events, list) and isinstance(earlier, list):
+        values["events"] = earlier + events
+        lines = {_shifted(at, len(earlier)): line for at, line in lines.items()}
+    elif events is None:
+        values["events"] = []
+    return Document(_merge(inherited, values, ()), own.name, parent.lines | lines)
+
+
+def _shifted(at: KeyPath, by: int) -> KeyPath:
+    return ("events", int(at[1]) + by, *at[2:]) if at[0] == "events" and len(at) > 1 else at
+
+
+def _merge(parent: Any, own: Any, at: KeyPath) -> Any:
+    if at not in MERGED or shape(own) != "mapping" or parent is None or shape(parent) == "table":
+        return own
+    if shape(parent) != "mapping":
+        return {"default": parent, **own} if at in BY_SEGMENT else own
+    return {**parent, **{key: _merge(parent.get(key), value, (*at, key)) for key, value in own.items()}}
+
+
+def with_changes(document: Document, changes: Mapping[str, Any]) -> Document:
+    """A copy with settings replaced. Keys are dotted paths, such as `jobs.growth` or `events.0.year`."""
+    values = copy.deepcopy(document.values)
+    for dotted, value in changes.items():
+        at: Any = values
+        *parents, last = dotted.split(".")
+        try:
+            for key in parents:
+                if isinstance(at, dict) and dotted.count(".") == 2 and (parents[0], key) in BY_SEGMENT and key in at:
+                    at[key] = _merge(at[key], {}, (parents[0], key))
+                at = at[int(key)] if isinstance(at, list) else at.setdefault(key, {})
+            at[int(last) if isinstance(at, list) else last] = value
+        except (ValueError, IndexError, AttributeError, TypeError):
+            raise InputError(
+                f"{document.where('sweep', dotted)}: '{dotted}' is not the path of a setting. "
+                "Write it like jobs.growth, or events.0.year for the first event."
+            ) from None
+    return Document(values, document.name, document.lines)
+
+
+def spread_sweep(document: Document, grid: dict[str, list[Any]]) -> list[Document]:
+    """One document for each combination of the grid's values."""
+    if (count := math.prod(map(len, grid.values()))) > MAX_SWEEP:
+        raise InputError(f"{document.where('sweep')}: the sweep has {count:,} runs; the limit is {MAX_SWEEP}.")
+    lines = document.lines | {
+        tuple(int(key) if key.isdigit() else key for key in dotted.split(".")): document.where("sweep", dotted)
+        for dotted in grid
+    }
+    documents = []
+    for picks in product(*(enumerate(values, 1) for values in grid.values())):
+        changes = {dotted: value for dotted, (_, value) in zip(grid, picks, strict=True)}
+        name = ", ".join(f"{dotted} = {_short(*pick)}" for dotted, pick in zip(grid, picks, strict=True))
+        documents.append(
+            with_changes(Document(document.values, document.name, lines), {"name": name, **changes, "sweep": {}})
+        )
+    return documents
+
+
+def _short(number: int, value: Any) -> str:
+    return str(value) if shape(value) == "value" and len(str(value)) <= 30 else f"option {number}"

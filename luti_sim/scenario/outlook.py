@@ -1,0 +1,58 @@
+"""What can be foreseen before a run: capacity that falls short, and places that the roads do not reach."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from luti_sim.arrays import Floats
+from luti_sim.errors import examples, located
+from luti_sim.region.levels import Level
+from luti_sim.region.region import Region
+from luti_sim.scenario.controls import Controls
+from luti_sim.scenario.spec import ScenarioSpec
+from luti_sim.scenario.timeline import Timeline
+
+
+def capacity_warnings(controls: Controls, timeline: Timeline, jobs: Floats, finest: Level) -> list[str]:
+    """Zones that start over capacity, and the first year in which the control totals do not fit.
+
+    Barred zones are taken to have grown with their control area until they were barred.
+    """
+    warnings, areas = [], controls.areas
+    base, totals = jobs.sum(axis=0), controls.totals.sum(axis=1)
+    frozen, opened = np.full(len(base), np.inf), np.zeros(len(base))
+    for index, (year, now) in enumerate(timeline.conditions.items()):
+        capacity = np.floor(now.capacity + 1e-6)
+        if index == 0 and (over := base > capacity).any():
+            warnings.append(
+                f"{over.sum():,} zones start over their capacity ({examples(finest.ids[over])}). "
+                "They take no jobs until enough have left."
+            )
+        standing = areas.parts(base) * totals[max(index - 1, 0)][areas.of_finest]
+        frozen = np.where(now.barred, np.where(np.isinf(frozen), standing, frozen), np.inf)
+        opened = (opened + sum(event.jobs for event in timeline.employers if event.year == year)).clip(0)
+        room = areas.sum(np.minimum(capacity, frozen) + opened)
+        if (short := totals[index] > room + 0.5).any():
+            area = int(short.argmax())
+            return [
+                *warnings,
+                f"Capacity first falls short in {year}: {areas.ids[area]} has room for {room[area]:,.0f} of "
+                f"{totals[index, area]:,.0f} jobs. Jobs with no room wait unplaced.",
+            ]
+    return warnings
+
+
+def place_notes(spec: ScenarioSpec, region: Region, where: Callable[..., str]) -> list[str]:
+    """Which places the variables that go by road must leave out."""
+    notes = {}
+    for name, variable in spec.variables.items():
+        if region.network and variable.argument in region.places and not (variable.distance_to or variable.formula):
+            travel, xy = region.travel(), region.places[variable.argument].xy
+            with located(f"{where('variables', name)}: '{name}'"):
+                far = travel.place_nodes(xy)[2]
+            if far:
+                notes[variable.argument] = (
+                    f"{far:,} of the {len(xy):,} {variable.argument} lie over {travel.spec.max_snap_km:g} km from the "
+                    "roads. Times by road leave them out."
+                )
+    return list(notes.values())

@@ -1,0 +1,70 @@
+"""The settings that define a variable."""
+
+from typing import Self
+
+from pydantic import model_validator
+
+from luti_sim.files.settings import Positive, Settings
+
+OPTIONS = {
+    "shimbel": {"own_zone", "normalise"},
+    "hansen": {"own_zone", "decay"},
+    "cumulative": {"own_zone", "minutes"},
+    "sum_within": {"own_zone", "minutes", "km"},
+    "time_to": set(),
+    "road_time_to": set(),
+    "distance_to": set(),
+    "formula": set(),
+}
+
+
+class VariableSpec(Settings):
+    shimbel: str | None = None
+    """Mean minutes to these opportunities (jobs, jobs.SEGMENT or an attribute) in the other zones."""
+    hansen: str | None = None
+    """These opportunities, each discounted by exp(-decay * minutes)."""
+    cumulative: str | None = None
+    """These opportunities within so many minutes."""
+    sum_within: str | None = None
+    """These opportunities or places within so many minutes or km by road, by pandana."""
+    time_to: str | None = None
+    """Minutes to the nearest of these places."""
+    road_time_to: str | None = None
+    """Minutes to the road node of the nearest of these places, by pandana."""
+    distance_to: str | None = None
+    """Straight-line km to the nearest of these places."""
+    formula: str | None = None
+    """Arithmetic on other variables."""
+    decay: Positive | None = None
+    minutes: Positive | None = None
+    km: Positive | None = None
+    own_zone: bool | None = None
+    """Count the zone's own opportunities. By default only in sums of attributes."""
+    normalise: bool = True
+    """False gives Shimbel's sum instead of the mean."""
+
+    @model_validator(mode="after")
+    def _options_fit(self) -> Self:
+        kind = self.kind
+        given = {name for name in self.model_fields_set if getattr(self, name) != type(self).model_fields[name].default}
+        if stray := given - {kind, *OPTIONS[kind]}:
+            raise ValueError(f"'{kind}' takes no '{min(stray)}'. Remove it.")
+        if kind == "hansen" and self.decay is None:
+            raise ValueError("'hansen' needs a 'decay' per minute, such as 0.1.")
+        if kind == "cumulative" and self.minutes is None:
+            raise ValueError("'cumulative' needs a limit in 'minutes'.")
+        if kind == "sum_within":
+            self.one_of("minutes", "km")
+        return self
+
+    @property
+    def kind(self) -> str:
+        return self.one_of(*OPTIONS)
+
+    @property
+    def argument(self) -> str:
+        return str(getattr(self, self.kind))
+
+    @property
+    def in_minutes(self) -> bool:
+        return self.kind in {"shimbel", "time_to", "road_time_to"} and self.normalise

@@ -1,0 +1,4 @@
+extends: baseline.yaml
+name: High growth
+jobs:
+  growth: 0.02
