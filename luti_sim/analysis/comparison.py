@@ -71,20 +71,27 @@ class Comparison:
 
     @cached_property
     def surplus(self) -> pd.DataFrame:
-        """The change in expected consumer surplus of one choosing job, for scenarios with the baseline's models."""
+        """The change in expected consumer surplus of one choosing job, for scenarios with the baseline's models.
+
+        `direct` leaves out what the jobs' own moves do to accessibility.
+        """
         rows = []
         for name in self.scenarios:
             for model in self.model_levels:
                 if (change := self._logsum_change(name, model)) is None:
                     continue
-                units = self.baseline.manifest.simulated[model].surplus_units
-                for index, (segment, (unit, utility)) in enumerate(
-                    zip(self.baseline.manifest.segments, units, strict=True)
-                ):
-                    values = change[:, 1:, index] / utility
-                    columns = (self.baseline.years[1:], values.mean(axis=0), *np.quantile(values, [0.05, 0.95], axis=0))
-                    rows += [(name, model, segment, unit, *row) for row in zip(*columns, strict=True)]
-        return pd.DataFrame(rows, columns=["scenario", "model_level", "segment", "unit", "year", "mean", "p05", "p95"])
+                mine, base = (run.ensembles[model].history.feedback for run in (self.scenarios[name], self.baseline))
+                for index, (unit, utility) in enumerate(self.baseline.manifest.simulated[model].surplus_units):
+                    values, moved = change[:, 1:, index] / utility, (mine - base)[:, 1:, index] / utility
+                    columns = (
+                        values.mean(axis=0),
+                        *np.quantile(values, [0.05, 0.95], axis=0),
+                        (values - moved).mean(axis=0),
+                    )
+                    keys = (name, model, self.baseline.segments[index], unit)
+                    rows += [(*keys, *row) for row in zip(self.baseline.years[1:], *columns, strict=True)]
+        headings = ["scenario", "model_level", "segment", "unit", "year", "mean", "p05", "p95", "direct"]
+        return pd.DataFrame(rows, columns=headings)
 
     @cached_property
     def zoning(self) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from luti_sim.arrays import Flags, Floats
-from luti_sim.errors import InputError, examples, located, suggest
+from luti_sim.errors import InputError, examples, located, require_known, suggest
 from luti_sim.files.cells import as_numbers, as_text, loose
 from luti_sim.files.sources import Source, file_name, local_path
 
@@ -85,7 +85,7 @@ def read_table(source: Source, columns: Iterable[str | None]) -> Table:
     cells, has_header = _read_cells(source, name)
     with located(name):
         rows = _named_columns(cells, wanted) if has_header else _below_header(cells, wanted)
-    if rows.empty and not len(rows):
+    if not len(rows):
         raise InputError(f"{name}: there are no rows. Check the file, and its 'sheet' or 'layer'.")
     table = Table(rows, name, source.decimal)
     return Table(rows[table.matching(source.where)], name, source.decimal) if source.where else table
@@ -100,8 +100,7 @@ def _read_cells(source: Source, name: str) -> tuple[pd.DataFrame, bool]:
     suffix = path.suffix.lower()
     try:
         if suffix in SPREADSHEETS:
-            sheet = source.sheet or 0
-            return pd.read_excel(path, sheet, header=None, dtype=object, engine="calamine", na_filter=False), False
+            return _read_sheet(path, source.sheet), False
         if suffix in {".parquet", ".geoparquet"}:
             return _read_parquet(path), True
         if suffix in MAP_LAYERS:
@@ -119,6 +118,15 @@ def _read_cells(source: Source, name: str) -> tuple[pd.DataFrame, bool]:
             f"{name}: cannot be read ({str(error).splitlines()[0][:200]}). "
             "Check its format, and its 'sheet', 'layer' or 'encoding'."
         ) from None
+
+
+def _read_sheet(path: Path, name: str | None) -> pd.DataFrame:
+    from python_calamine import CalamineWorkbook
+
+    with CalamineWorkbook.from_path(path) as book, located(path.name):
+        name = require_known(name or book.sheet_names[0], book.sheet_names, "sheet")
+        cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+    return pd.DataFrame(cells, dtype=object)
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
@@ -148,7 +156,7 @@ def _read_delimited(path: Path, encoding: str) -> pd.DataFrame:
         copy = Path(folder) / "table.csv"
         copy.write_text(path.read_text(encoding=encoding), encoding="utf-8")
         query = (
-            "from read_csv(?, all_varchar=true, header=false, null_padding=true, skip=0, comment='', "
+            "from read_csv(?, all_varchar=true, header=false, null_padding=true, comment='', "
             "quote='\"', escape='\"', parallel=false)"
         )
         return database.sql(query, params=[str(copy)]).to_arrow_table().to_pandas()
@@ -169,8 +177,16 @@ def _below_header(cells: pd.DataFrame, wanted: list[str]) -> pd.DataFrame:
     widths = [sum(map(bool, row)) for row in top]
     header = [score for score, _ in scores].index(best) if best else widths.index(max(widths))
     rows = cells.iloc[header + 1 :]
-    filled = np.any([as_text(rows[column]).to_numpy() != "" for column in rows], axis=0)
-    return _named_columns(rows[filled].set_axis(top[header], axis=1), wanted)
+    filled = np.array([(as_text(rows[column]) != "").to_numpy(dtype=bool) for column in rows])
+    named = _named_columns(rows[filled.any(axis=0)].set_axis(top[header], axis=1), wanted)
+    # In delimited text, cells past the header's end mean that a separator stands inside a value.
+    beyond = filled[np.flatnonzero(top[header]).max(initial=0) + 1 :].any(axis=0)
+    if beyond.any() and not pd.api.types.is_object_dtype(cells.iloc[:, 0]):
+        raise InputError(
+            f"rows {examples(rows.index[beyond] + 1)} have more cells than the header. Quote values that hold the "
+            "separator, such as decimal commas, or give every column a name."
+        )
+    return named
 
 
 def _named_columns(frame: pd.DataFrame, wanted: list[str]) -> pd.DataFrame:

@@ -90,6 +90,6 @@ def surplus_units(model: LocationModel) -> list[tuple[str, float]]:
         if base_variables(geography)[name].dtype.kind != "f":
             continue
         nudged = model.attraction(Variables(geography, jobs, spec.years[0], nudge=(name, step)), calibration)
-        slopes = (np.log(nudged.weights.sum(axis=-1)) + nudged.log_scale)[0] / step
+        slopes = nudged.logsum[0] / step
         units = [(unit, -float(slope)) if slope < -1e-9 else old for slope, old in zip(slopes, units, strict=True)]
     return units

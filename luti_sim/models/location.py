@@ -39,6 +39,11 @@ class Attraction:
     space: Floats | None
     """The utility that events on space, and bonuses, have added: by segment and zone, summed over replications."""
 
+    @property
+    def logsum(self) -> Floats:
+        """The expected utility of a free choice among all zones; zero in the base year."""
+        return np.log(self.weights.sum(axis=-1).clip(1e-300)) + self.log_scale
+
 
 class LocationModel:
     def __init__(

@@ -35,7 +35,10 @@ def run_findings(run: Run, levels: LevelComparison) -> list[str]:
         models = f"the {spoken(row['fine'])} model and the {spoken(row['coarse'])} model"
         share = f"{row['placed_differently']:.1%} of the change in different {plural(row['coarse'])}"
         if basis == "calibrated":
-            found.append(f"Calibrated baselines agree across levels by construction: {models} put {share}.")
+            found.append(
+                f"Calibrated baselines agree across levels by construction, but for their response to what changes: "
+                f"{models} put {share}."
+            )
         else:
             noise = "" if row["beyond_noise"] else ", which is within Monte Carlo noise"
             r = "" if np.isnan(row["correlation"]) else f" (r = {row['correlation']:.2f})"
@@ -112,8 +115,11 @@ def _scenario_findings(comparison: Comparison, name: str) -> list[str]:
     surplus = comparison.surplus
     surplus = surplus[(surplus["scenario"] == name) & (surplus["model_level"] == finest) & (surplus["year"] == last)]
     if len(surplus.dropna()):
-        parts = [f"{row.mean:+.3f} {row.unit} ({spoken(row.segment)})" for row in surplus.dropna().itertuples()]
-        found.append(f"For a job that chooses a location, consumer surplus changes by {', '.join(parts)}.")
+        parts = [
+            f"{row.mean:+.3f} {row.unit} for {spoken(row.segment)} ({row.direct:+.3f} before jobs move)"
+            for row in surplus.dropna().itertuples()
+        ]
+        found.append(f"Consumer surplus per job that chooses a location changes by {', '.join(parts)}.")
     return [*found, _zoning_verdict(comparison, name)]
 
 
@@ -126,8 +132,8 @@ def _zoning_verdict(comparison: Comparison, name: str) -> str:
     base, common = comparison.baseline, comparison.model_levels[-1]
     zone = base.zone_names(common)[base.levels[common].ids.get_loc(rows["zone"].iloc[0])]
     effects = ", ".join(f"{whole(row.effect, signed=True)} by {plural(row.model_level)}" for row in rows.itertuples())
-    failing = ", ".join(map(spoken, rows.loc[~rows["holds"], "model_level"]))
-    return f"The conclusion depends on the zoning, and fails at these levels: {failing}. The effect on {zone} is {effects}."
+    failing = " and ".join(map(plural, rows.loc[~rows["holds"], "model_level"]))
+    return f"The conclusion depends on the zoning: it fails by {failing}. The effect on {zone} is {effects}."
 
 
 def _extremes(run: Run, level: str, change: Floats) -> str:

@@ -10,8 +10,6 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from luti_sim.arrays import Floats
-
 
 class Payload:
     """A page's data: JSON, followed by arrays of rounded numbers."""
@@ -20,7 +18,7 @@ class Payload:
         self._chunks: list[bytes] = []
         self._size = 0
 
-    def array(self, values: Floats, *, scale: int = 10) -> dict[str, Any]:
+    def array(self, values: np.ndarray, *, scale: int = 10) -> dict[str, Any]:
         """Store the values to 1 / `scale`, and return what the page needs to find them.
 
         Steps along the last axis, with signs folded in and each byte's place kept together, compress best.

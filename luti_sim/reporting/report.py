@@ -79,7 +79,7 @@ def _data(run: Run, comparison: Comparison | None, shown: list[int]) -> str:
             "account": payload.array(np.array([jobs[0], *flows, jobs[-1]])[:, segments]),
             "termNames": names,
             "terms": payload.array(terms[:, 0, segments], scale=1000),
-            "full": payload.array((full_share(own, *pair) >= 0.5).T * 1.0, scale=1),
+            "full": payload.array((full_share(own, *pair) >= 0.5).T.astype(int), scale=1),
         }
 
     scenarios = [{"name": run.name, "views": {"/".join(pair): view(run, pair, run.statistics[pair]) for pair in pairs}}]

@@ -123,6 +123,7 @@ def surplus_listing(comparison: Comparison) -> Listing:
         mean=("Change", "+.3f"),
         p05=("5%", "+.3f"),
         p95=("95%", "+.3f"),
+        direct=("Before jobs move", "+.3f"),
         unit=("Unit", TEXT),
     )
 

@@ -84,7 +84,7 @@ def _growth_factors(growth: float | list[Period], years: range) -> Floats:
         raise InputError(f"no growth period covers {examples(gaps)}. Extend a period, or add one.")
     if overlaps := [year for year, found in rates.items() if len(found) > 1]:
         raise InputError(f"two growth periods cover {examples(overlaps)}. Start each the year after the last ends.")
-    return np.cumprod([1, *(1 + found[0] for found in rates.values())])
+    return np.cumprod([1, *(1 + found[0] for found in rates.values())], dtype=float)
 
 
 def _interpolate(rows: list[TotalRow], years: range, base: float) -> Floats:

@@ -15,5 +15,5 @@ def apply_employer(state: State, event: EmployerEvent, level: Level, base_jobs: 
     from_anchored = np.maximum(change, -anchored)
     anchored += from_anchored
     # A coarse zone loses no more than the targeted part of it would hold, by that part's base-year share.
-    within_reach = mobile * level.mean(event.zones * 1.0, base_jobs[event.segment]).clip(0, 1)
+    within_reach = mobile * level.mean(event.zones.astype(float), base_jobs[event.segment]).clip(0, 1)
     mobile -= np.minimum(from_anchored - change, within_reach if expected else np.round(within_reach))

@@ -15,7 +15,7 @@ from luti_sim.arrays import core_count
 from luti_sim.choice.model import load_models, save_models
 from luti_sim.errors import InputError
 from luti_sim.simulation.ensemble import Ensemble
-from luti_sim.simulation.history import PER_REPLICATION, History, Means
+from luti_sim.simulation.history import PER_REPLICATION, REGIONAL, History, Means
 from luti_sim.simulation.run import FORMAT_VERSION, Manifest, Run
 
 MANIFEST = "manifest.json"
@@ -35,7 +35,7 @@ def write_run(run: Run, folder: Path) -> None:
         for write in writes:
             write.result()
     for name, ensemble in run.ensembles.items():
-        arrays = {"unplaced": ensemble.history.unplaced, "logsum": ensemble.history.logsum, "gains": ensemble.gains}
+        arrays = {kind: getattr(ensemble.history, kind) for kind in REGIONAL} | {"gains": ensemble.gains}
         arrays |= vars(ensemble.means) | ({"uncalibrated": run.uncalibrated[name]} if run.uncalibrated else {})
         np.savez(folder / "replications" / f"{name}.npz", allow_pickle=False, **arrays)
     run.zones.to_parquet(folder / "zones.parquet")
@@ -68,8 +68,8 @@ def _read_run(folder: Path) -> Run:
         with np.load(folder / "replications" / f"{name}.npz") as file:
             arrays = dict(file)
         shape = (manifest.replications, *arrays["new"].shape)
-        jobs, *flows = (_read_counts(_counts_path(folder, name, kind), shape) for kind in PER_REPLICATION)
-        history = History(jobs, flows[0], flows[1], flows[2], arrays["unplaced"], arrays["logsum"])
+        counts = {kind: _read_counts(_counts_path(folder, name, kind), shape) for kind in PER_REPLICATION}
+        history = History(**counts, **{kind: arrays[kind] for kind in REGIONAL})
         ensembles[name] = Ensemble(history, Means(*(arrays[field.name] for field in fields(Means))), arrays["gains"])
         if "uncalibrated" in arrays:
             uncalibrated[name] = arrays["uncalibrated"]

@@ -7,6 +7,7 @@ import numpy as np
 from luti_sim.arrays import Floats
 
 PER_REPLICATION = ("jobs", "moved_out", "closed", "events")
+REGIONAL = ("unplaced", "logsum", "feedback")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +35,11 @@ class History:
     """By control area instead of zone."""
     logsum: Floats
     """By replication, year and segment."""
+    feedback: Floats
+    """The part of the logsum that is due to where the jobs have moved since the base year."""
 
     @classmethod
     def empty(cls, shape: tuple[int, ...], areas: int, *, expected: bool) -> "History":
-        counts = [np.zeros(shape, dtype=float if expected else np.int32) for _ in PER_REPLICATION]
-        return cls(counts[0], counts[1], counts[2], counts[3], np.zeros((*shape[:3], areas)), np.zeros(shape[:3]))
+        counts = {kind: np.zeros(shape, dtype=float if expected else np.int32) for kind in PER_REPLICATION}
+        logsums = {"logsum": np.zeros(shape[:3]), "feedback": np.zeros(shape[:3])}
+        return cls(**counts, **logsums, unplaced=np.zeros((*shape[:3], areas)))

@@ -36,7 +36,9 @@ def level_limits(conditions: Conditions, level: Level, base_jobs: Floats, ward_p
     return Limits(
         free_capacity=level.sum(np.where(barred, 0, capacity)),
         barred_capacity=level.sum(np.where(barred, capacity, 0)),
-        barred_share=np.where(level.sum(~barred * 1) == 0, 1.0, level.mean(barred * 1.0, base_jobs.sum(axis=0))),
+        barred_share=np.where(
+            level.sum(~barred * 1) == 0, 1.0, level.mean(barred.astype(float), base_jobs.sum(axis=0))
+        ),
         cut_capacity=level.sum(np.where(conditions.cut & ~barred, capacity, 0)),
         limited_part=level.sum(ward_parts * limited) * partly,
         partly=partly,

@@ -80,6 +80,9 @@ class Simulator:
                 history.events[rows, index] = start - history.jobs[rows, index - 1]
 
             attraction = self.model.attraction(Variables(geography, start, year), calibration)
+            if index == 1 or limits is not before or scenario.functions:
+                unmoved = self.model.attraction(Variables(geography, self.base_jobs, year), calibration).logsum
+            history.feedback[rows, index] = attraction.logsum - unmoved
             new, closed = transition(state, stream, self.totals[index])
             if closed is not None:
                 history.closed[rows, index] = closed

@@ -163,6 +163,6 @@ addEventListener("beforeprint", () => {
     for (const clipped of copy.querySelectorAll("[clip-path]")) clipped.removeAttribute("clip-path");
     for (const part of copy.querySelectorAll("[id]")) part.id += "-paper";
     for (const part of copy.querySelectorAll("[style*='url(']")) part.style.fill = part.style.fill.replace(/"?\)$/, '-paper")');
-    chart.append(copy);
+    chart.after(copy);
   }
 });

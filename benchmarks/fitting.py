@@ -1,0 +1,30 @@
+"""Fitting a location model to 340,000 jobs, against choicemodels on 10 sampled alternatives."""
+
+import numpy as np
+import pandas as pd
+from timing import best_of, real_scenario, show
+
+from luti_sim.choice.sampling import sample_choosers
+from luti_sim.models.fitting import base_variables, design_matrix, estimate
+from luti_sim.models.geography import Geography
+
+
+def main():
+    from choicemodels import MultinomialLogit
+    from choicemodels.tools import MergedChoiceTable
+
+    scenario, random = real_scenario("bay_area/baseline"), np.random.default_rng(0)
+    x = design_matrix(scenario.utilities["retail"], base_variables(Geography.base(scenario)))
+    area, terms = scenario.region.zones.area, ["a", "b", "c"]
+    chosen = sample_choosers(scenario.jobs.sum(axis=0), 340_000, random)
+
+    def ours():
+        counts = np.bincount(chosen, minlength=len(x)).astype(float)
+        return estimate(x, counts, area, terms, "newton", scenario.spec, random)
+
+    def theirs():
+        zones, jobs = pd.DataFrame(x, columns=terms).rename_axis("zone"), pd.DataFrame({"chosen_zone": chosen})
+        table = MergedChoiceTable(jobs, zones, "chosen_zone", sample_size=10, weights=pd.Series(area, zones.index))
+        return MultinomialLogit(table, "a + b + c - 1").fit()
+
+    show("Fitting 340,000 jobs, errors included", best_of(20, ours)[0], "choicemodels", best_of(2, theirs)[0])

@@ -1,0 +1,114 @@
+import os
+import shutil
+from pathlib import Path
+
+import matplotlib
+import pytest
+from hypothesis import settings
+
+import luti_sim
+
+matplotlib.use("agg")
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+ROOT = Path(__file__).parent.parent
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="Fail any test that would be skipped.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real data, which also stands in for the Brussels downloads."""
+    if not os.environ.get("LUTI_SIM_DATA"):
+        pytest.skip("needs the real data: set LUTI_SIM_DATA")
+    folder = Path(os.environ["LUTI_SIM_DATA"])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LUTI_SIM_CACHE", str(folder / "brussels"))
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def brussels(data):
+    region = luti_sim.load_region(ROOT / "scenarios/brussels/region.yaml")
+    return lambda name: luti_sim.load_scenario(ROOT / f"scenarios/brussels/{name}.yaml", region=region)
+
+
+@pytest.fixture(scope="session")
+def bay_area(data):
+    return luti_sim.load_scenario(ROOT / "scenarios/bay_area/baseline.yaml")
+
+
+@pytest.fixture(scope="session")
+def city():
+    return luti_sim.synthetic_region(wards=150, jobs=60_000, seed=3)
+
+
+@pytest.fixture(scope="session")
+def scenario(city):
+    """Makes a scenario on the synthetic city. `jobs` adds to the usual settings; other keywords replace them."""
+
+    def make(jobs=None, region=city, **settings):
+        usual = {
+            "years": [2020, 2030],
+            "variables": {
+                "acc": {"shimbel": "jobs"},
+                "station": {"distance_to": "stations"},
+                "centre": {"time_to": "centre"},
+            },
+            "jobs": {"utility": "log(centre) + log(station)", "growth": 0.01, "relocation": 0.1, **(jobs or {})},
+            "levels": ["ward", "municipality"],
+            "replications": 30,
+        }
+        return luti_sim.load_scenario({**usual, **settings}, region=region)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def simulate(scenario):
+    def run(*args, expected=False, workers=None, **settings):
+        return luti_sim.simulate(scenario(*args, **settings), expected=expected, workers=workers, quiet=True)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def example(tmp_path_factory):
+    return luti_sim.init(tmp_path_factory.mktemp("example"))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Opens a page in headless Chromium. A script error, or a request for anything else, fails the test."""
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    if not program:
+        pytest.skip("needs chromium on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    faults = []
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
+
+        def open_page(path, width=1280):
+            page = chromium.new_context(viewport={"width": width, "height": 900}, offline=True).new_page()
+            page.on("pageerror", lambda error: faults.append(error.stack))
+            page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+            page.on("request", lambda request: request.url != path.as_uri() and faults.append(request.url))
+            page.goto(path.as_uri())
+            page.wait_for_selector("body[aria-busy=false]")
+            return page
+
+        yield open_page
+        chromium.close()
+    assert not faults

@@ -1,0 +1,81 @@
+import numpy as np
+import pandas as pd
+import pytest
+from invariants import assert_sound
+
+import luti_sim
+from luti_sim import InputError
+
+SERVICES, INDUSTRY = 43_200, 16_800
+
+
+def totals(scenario, **jobs):
+    return scenario({"growth": None, **jobs}).controls.totals[..., 0].T
+
+
+def test_rates_compound_by_segment_and_period(scenario):
+    periods = [{"years": [2021, 2022], "rate": 0.1}, {"years": [2023, 2040], "rate": -0.5}]
+    found = totals(scenario, growth={"services": periods, "default": 0.02})
+    assert found[0, :5].tolist() == [SERVICES, 47_520, 52_272, 26_136, 13_068]
+    assert found[1, -1] == round(INDUSTRY * 1.02**10)
+
+
+def test_totals_are_interpolated_inline_or_from_a_table(scenario, tmp_path):
+    inline = totals(scenario, totals={"services": {2022: 45_200, 2040: 36_200}}, growth={"industry": 0})
+    assert inline[0, [0, 1, 2, 3, 10]].tolist() == [SERVICES, 44_200, 45_200, 44_700, 41_200]
+    (path := tmp_path / "totals.csv").write_text("Sector;Year;Jobs\nServices;2040;36 200\nservices;2022;45200\n")
+    table = {"file": path, "year": "year", "total": "jobs", "segment": "sector"}
+    assert np.array_equal(totals(scenario, totals=table, growth={"default": 0}), inline)
+    assert totals(scenario, totals={2030: 70_001})[:, -1].tolist() == [50_401, 19_600]
+
+
+@pytest.mark.parametrize(
+    ("jobs", "message"),
+    [
+        ({"growth": [{"years": [2021, 2028], "rate": 0}]}, "no growth period covers 2029, 2030"),
+        ({"growth": [{"years": [2020, 2025], "rate": 0}, {"years": [2025, 2030], "rate": 0}]}, "two.*cover 2025"),
+        ({"growth": {"services": 0.01}}, "'industry': has neither"),
+        ({"growth": {"service": 0.01}}, "Did you mean 'services'"),
+        ({"growth": 0.01, "totals": {2030: 1}}, "controlled twice"),
+        ({"growth": 2}, "less than or equal to 0.5"),
+        ({"totals": {2025: 70_000}}, "the totals end in 2025"),
+        ({"totals": {2020: 90_000, 2030: 99_000}}, "base year 2020 is 90,000, but the region holds 60,000"),
+        ({"totals": [{"year": 2030, "total": 1}, {"year": 2030, "total": 2}]}, "two totals for 2030"),
+        ({"totals": [{"year": 2030, "total": 1, "zone": "01"}], "totals_level": "municipality"}, "02: has neither"),
+        ({"relocation": {"services": 0.1}}, "no rate for industry"),
+    ],
+)
+def test_gaps_and_overlaps_are_errors(scenario, jobs, message):
+    with pytest.raises(InputError, match=message):
+        totals(scenario, **jobs)
+
+
+def test_a_segment_starts_from_zero_and_another_dies_out(scenario, city):
+    stated = {"data": {2022: 0, 2030: 8000}, "industry": {2025: 0, 2030: 0}}
+    loaded = scenario({"new_segments": ["data"], "totals": stated, "growth": {"services": 0}})
+    run = luti_sim.simulate(loaded, quiet=True)
+    assert_sound(run, loaded)
+    last = run.counts()[:, -1].mean(axis=0)
+    assert last.sum(axis=1).tolist() == pytest.approx([SERVICES, 0, 8000])
+    assert np.corrcoef(last[2], city.jobs.sum(axis=0))[0, 1] > 0.99
+
+
+def test_sub_regional_totals_hold_at_every_level(scenario, city):
+    districts = city.zones.levels["district"]
+    wanted = np.round(districts.sum(city.jobs.sum(axis=0)) * np.resize([0.7, 1.4], len(districts)))
+    rows = [{"year": 2030, "zone": zone, "total": total} for zone, total in zip(districts.ids, wanted, strict=True)]
+    loaded = scenario({"growth": None, "totals": rows, "totals_level": "district"})
+    run = luti_sim.simulate(loaded, quiet=True)
+    assert_sound(run, loaded)
+    assert (run.counts("ward", "district")[:, -1].sum(axis=1) == wanted).all()
+    assert (run.counts("municipality")[:, -1].sum(axis=1) == run.levels["municipality"].sum(wanted, districts)).all()
+
+
+def test_rates_by_zone_and_immobile_segments(simulate, city):
+    towns = city.zones.levels["municipality"]
+    table = pd.DataFrame({"town": towns.ids[:2], "s": [0.3, 0]})
+    rates = {"file": table, "zone": "town", "level": "municipality", "segments": {"services": "s"}, "default": 0.05}
+    run = simulate({"relocation": rates, "immobile": ["industry"], "growth": 0}, expected=True)
+    for name in run.ensembles:
+        left = run.at(run.mean_flows[name]["moved_out"][1], name, "municipality")[:2] / towns.sum(city.jobs)
+        np.testing.assert_allclose(left[:, :3], [[0.3, 0, 0.05], [0, 0, 0]])

@@ -1,0 +1,86 @@
+import grid
+import numpy as np
+import pandas as pd
+import pytest
+
+from luti_sim import InputError, load_region, load_scenario, simulate
+from luti_sim.models.fitting import base_variables
+from luti_sim.models.geography import Geography
+from luti_sim.network.hierarchy import Hierarchy
+
+RADIUS = np.sqrt(1 / np.pi)
+WITHIN = 3 * 0.90541 * RADIUS  # minutes at 20 km/h
+FLOOR = 2 / 3 * RADIUS
+
+
+def value(definition, level="ward", router="hierarchy", **others):
+    people = {"file": pd.DataFrame({"ward": grid.IDS, "n": 10}), "zone": "ward", "columns": {"people": "n"}}
+    region = load_region(grid.settings(attributes=[people]))
+    settings = {"years": [0, 1], "variables": {"v": definition, **others}, "jobs": {"utility": "1"}, "router": router}
+    return base_variables(Geography.base(load_scenario(settings, region=region), region.zones.levels[level]))["v"]
+
+
+@pytest.mark.parametrize("router", ["hierarchy", "pandana"])
+@pytest.mark.parametrize(
+    ("definition", "zone", "expected"),
+    [
+        ({"shimbel": "jobs"}, 0, (200 + 600 + 150 + 1750) / 900),
+        ({"shimbel": "jobs", "normalise": False}, 0, 2700),
+        ({"shimbel": "jobs", "own_zone": True}, 0, (2700 + 100 * WITHIN) / 1000),
+        ({"hansen": "jobs", "decay": 0.5}, 5, np.dot(grid.JOBS[:5], np.exp(-0.5 * np.array([5, 4, 3, 2, 1])))),
+        ({"cumulative": "jobs.all", "minutes": 2.5}, 1, 450),
+        ({"cumulative": "people", "minutes": 1.6}, 1, 30),
+        ({"sum_within": "jobs", "km": 1.5}, 2, 250),
+        ({"sum_within": "people", "minutes": 2.5}, 0, 30),
+        ({"sum_within": "station", "minutes": 2.5}, 2, 1),
+        ({"sum_within": "station", "minutes": 2.5}, 3, 0),
+        ({"distance_to": "station"}, 0, FLOOR),
+        ({"distance_to": "station"}, 3, np.hypot(3, FLOOR)),
+        ({"time_to": "station"}, 0, 3 * FLOOR),
+        ({"time_to": "station"}, 4, np.hypot(4, 3 * FLOOR)),
+        ({"road_time_to": "station"}, 4, np.hypot(4, 3 * FLOOR)),
+        ({"formula": "people / area + 1"}, 2, 11),
+    ],
+)
+def test_each_variable_against_a_hand_calculation(definition, zone, expected, router):
+    assert value(definition, router=router)[zone] == pytest.approx(expected, rel=1e-4)
+
+
+def test_coarser_levels_use_mean_times_between_their_wards():
+    # From town 01 the mean time is 2.5 to town 02, and 4 to town 03.
+    assert value({"shimbel": "jobs"}, "town")[0] == pytest.approx((50 * 2.5 + 350 * 4) / 400)
+    own = (3 * WITHIN + 8) / 9
+    assert value({"shimbel": "jobs", "own_zone": True}, "town")[0] == pytest.approx((600 * own + 1525) / 1000, rel=1e-5)
+
+
+def test_circular_and_unknown_variables_are_named():
+    with pytest.raises(InputError, match="depend on each other"):
+        value({"formula": "w + 1"}, w={"formula": "v"})
+    with pytest.raises(InputError, match="Did you mean 'station'"):
+        value({"time_to": "stations"})
+
+
+def test_accessibility_follows_each_replications_own_jobs_every_year(scenario):
+    seen = {}
+
+    def watch(state, random):
+        seen.setdefault(state.year, []).append((state.jobs.sum(axis=0), state.variables["acc"]))
+
+    loaded = load_scenario(scenario(levels=["ward"], replications=2), steps=[watch])
+    simulate(loaded, quiet=True)
+    minutes = loaded.region.travel().zone_times * (1 - np.eye(150))
+    for jobs, acc in seen[2030]:
+        np.testing.assert_allclose(acc, minutes @ jobs / (jobs.sum() - jobs))
+    assert not np.array_equal(seen[2030][0][1], seen[2030][1][1])
+
+
+def test_the_zone_matrix_is_routed_once_per_state_of_the_links(scenario, monkeypatch):
+    calls, times = [], Hierarchy.times
+    monkeypatch.setattr(Hierarchy, "times", lambda *args: calls.append(args[0]) or times(*args))
+    events = [
+        {"year": 2022, "until": 2024, "retime_links": {"where": {"name": "Ring"}, "scale": 2}},
+        {"year": 2023, "add_place": {"kind": "stations", "point": [900, 900]}},
+    ]
+    simulate(scenario({"utility": "log(acc)"}, events=events), quiet=True)
+    matrices = [call for call in calls if call is calls[0]]
+    assert len(matrices) == len(calls) == 2 + 1  # two matrices, and the time to the centre for the surplus
