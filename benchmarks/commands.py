@@ -25,6 +25,7 @@ def main():
             ("`run`, Brussels with a new station", "run", brussels / "new_station.yaml", "--out", "b"),
             ("`compare` of those two", "compare", "a", "b"),
             ("`run`, Bay Area: 25 years, 100 replications, 3 levels", "run", bay_area / "baseline.yaml", "--out", "c"),
+            ("`scale`, Brussels", "scale", brussels / "baseline.yaml", "--out", "s"),
             ("`export`, Bay Area, to GeoPackage", "export", "c", "--to", "c.gpkg"),
         ):
 

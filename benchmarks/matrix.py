@@ -26,7 +26,7 @@ def aequilibrae_matrix(network, nodes):
 
     def skim():
         graph.set_costs(network.minutes[usable])
-        return np.array(graph.compute_skims(core_count()).results.skims.matrix["minutes"])
+        return np.array(graph.compute_skims(core_count()).results.skims["minutes"])
 
     return skim
 

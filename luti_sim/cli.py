@@ -98,6 +98,17 @@ def compare(
 
 
 @app.command()
+def scale(
+    scenario: Scenario,
+    out: Annotated[Path, Option(help="The folder to write.")],
+    segment: Annotated[str | None, Option(help="By default the largest.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Measure and explain how much the answer depends on the zoning."""
+    luti_sim.scale(scenario, out, segment=segment, overwrite=overwrite)
+
+
+@app.command()
 def explain(
     run: Run,
     zone: Annotated[str, Argument(help="A zone's id or name.")],

@@ -83,7 +83,11 @@ def test_the_classic_stack_agrees_with_the_baseline(brussels):
     for level in ours.ensembles:
         changes = [np.diff(run.counts(level)[:, [0, -1], 0].mean(axis=0), axis=0) for run in (ours, classic)]
         assert placed_differently(*changes) < 0.005
-    assert placed_differently(ours.uncalibrated["ward"], classic.uncalibrated["ward"]) < 0.03
+    # Given the same samples, our own router and estimator reproduce the classic stack's uncalibrated run too.
+    sampled = simulate(brussels("baseline"), {"estimator": "sampled"}, expected=True)
+    np.testing.assert_allclose(sampled.coefficients["coefficient"], b["coefficient"], atol=2e-3)
+    for level in ours.ensembles:
+        assert placed_differently(sampled.uncalibrated[level], classic.uncalibrated[level]) < 0.001
 
 
 def test_common_random_numbers_cut_the_variance_of_a_stations_effect(brussels):

@@ -106,5 +106,6 @@ def test_check_lists_every_problem_at_once(folder):
     for part in ("codes are not zones (ZZZ)", "more than one 'district'", "km of the roads", "no segment 'shops'"):
         assert part in found["error"]
     assert "in 1 components" in found["note"]
-    space, jobs = pd.read_csv(folder / "data/land.csv")["job_space"].sum(), lambda n: 288e3 * 1.05**n + 112e3 * 1.002**n
-    assert f"first falls short in {next(2025 + n for n in range(21) if jobs(n) > space)}" in found["warning"]
+    space = pd.read_csv(folder / "data/land.csv")["job_space"].sum()
+    year = next(2025 + n for n in range(21) if 288_000 * 1.05**n + 112_000 * 1.002**n > space)
+    assert f"first falls short in {year}" in found["warning"]

@@ -138,7 +138,7 @@ class Comparison:
         """Logsums of different models are on different scales, so they are not compared."""
         runs = (self.scenarios[scenario], self.baseline)
         mine, base = (
-            (run.manifest.calibrated, [(m.coefficients, m.size) for m in run.models if m.level == model_level])
+            (run.manifest.calibrated, [(model.coefficients, model.size) for model in run.models_of(model_level)])
             for run in runs
         )
         if mine != base:
@@ -159,6 +159,12 @@ def _require_paired(runs: Sequence[Run], shared_levels: list[str]) -> None:
                 problems.add(
                     f"'{run.name}' has {setting} = {mine}, but '{first.name}' has {base}. Differences are taken "
                     "replication by replication, so run both with the same."
+                )
+        for name in shared_levels:
+            if run.manifest.simulated[name].fitted_level != first.manifest.simulated[name].fitted_level:
+                problems.add(
+                    f"at level '{name}', one of '{run.name}' and '{first.name}' is scale-consistent and the other is "
+                    "refitted. Run both with the same --level, or the same 'coarse'."
                 )
         if not problems.found and not all(run.zones[f"{n}_id"].equals(first.zones[f"{n}_id"]) for n in first.levels):
             problems.add(f"'{run.name}' and '{first.name}' have different zones. Run both on one region.")

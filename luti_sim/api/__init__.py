@@ -3,8 +3,10 @@
 from luti_sim.analysis.account import Account
 from luti_sim.analysis.comparison import Comparison
 from luti_sim.analysis.levels import compare_levels
+from luti_sim.analysis.scale.study import ScaleStudy
 from luti_sim.api.results import compare, compare_runs, explain, export, report
 from luti_sim.api.running import check, fit, run, simulate
+from luti_sim.api.scaling import scale, scale_study
 from luti_sim.api.starter import demo, init
 from luti_sim.choice.model import LogitModel, load_models, save_models
 from luti_sim.errors import InputError
@@ -22,6 +24,7 @@ __all__ = [
     "LogitModel",
     "Region",
     "Run",
+    "ScaleStudy",
     "Scenario",
     "check",
     "compare",
@@ -42,6 +45,8 @@ __all__ = [
     "report",
     "run",
     "save_models",
+    "scale",
+    "scale_study",
     "simulate",
     "synthetic_region",
 ]

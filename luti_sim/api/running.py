@@ -12,8 +12,8 @@ from luti_sim.choice.model import coefficient_table, save_models
 from luti_sim.errors import InputError, Problems
 from luti_sim.files.atomic import require_free, staged
 from luti_sim.models.diagnostics import model_warnings
+from luti_sim.models.downscaling import base_geography
 from luti_sim.models.fitting import fit_level
-from luti_sim.models.geography import Geography
 from luti_sim.reporting.exports import write_csv
 from luti_sim.reporting.findings import run_findings, run_warnings
 from luti_sim.reporting.report import write_report
@@ -22,7 +22,7 @@ from luti_sim.reporting.tables import coefficient_listings, level_listing
 from luti_sim.scenario.scenario import Scenario, ScenarioSource, load_scenario, read_scenario
 from luti_sim.simulation.folder import MANIFEST, write_run
 from luti_sim.simulation.run import Run
-from luti_sim.simulation.runner import prepare_levels, run_scenario
+from luti_sim.simulation.runner import models_of, prepare_levels, run_scenario
 
 
 def check(scenario: ScenarioSource, *, quiet: bool = False) -> pd.DataFrame:
@@ -31,7 +31,7 @@ def check(scenario: ScenarioSource, *, quiet: bool = False) -> pd.DataFrame:
     with problems.caught():
         loaded = read_scenario(scenario, problems)
         for each in loaded.sweep() if loaded.spec.sweep else [loaded]:
-            models = [model for simulator in prepare_levels(each) for model in simulator.model.models]
+            models = models_of(prepare_levels(each))
             problems.warnings += each.warnings + model_warnings(models)
     kinds = {"error": problems.found, "warning": list(dict.fromkeys(problems.warnings)), "note": problems.notes}
     screen = Screen(quiet=quiet)
@@ -52,8 +52,9 @@ def fit(
 ) -> pd.DataFrame:
     """Fit each segment at each level, and return the coefficients. `out` is a file for the models."""
     loaded = with_options(load_scenario(scenario), levels=levels)
-    geography = Geography.base(loaded)
-    models = [model for level in loaded.levels for model in fit_level(geography.at(level))]
+    geography = base_geography(loaded)
+    fitted_levels = dict.fromkeys(map(loaded.fitted_level, loaded.levels))
+    models = [model for level in fitted_levels for model in fit_level(geography.at(level))]
     if out is not None:
         with staged(Path(out), overwrite=overwrite) as draft:
             save_models(models, draft)

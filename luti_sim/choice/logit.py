@@ -14,7 +14,7 @@ from luti_sim.arrays import Floats
 from luti_sim.errors import EstimationError
 
 MAX_ITERATIONS = 100
-STEP_TOLERANCE = 1e-9
+STEP_TOLERANCE = 1e-7  # the step is still taken, and squares the error
 FLAT = 1e-10  # a standardised direction with less variance than this is not identified
 
 
@@ -61,12 +61,13 @@ def likelihood(x: Floats, choices: Choices, coefficients: Floats) -> tuple[float
         return float(value) if np.isfinite(value) else -np.inf, (choices.counts - expected) @ x, information
 
 
-def fit_logit(x: Floats, choices: Choices, terms: Sequence[str]) -> Estimate:
+def fit_logit(x: Floats, choices: Choices, terms: Sequence[str], start: Floats | None = None) -> Estimate:
     """Maximum likelihood, with no bounds. A model that is not identified or does not converge is an error."""
     z, scale = standardise(x, terms)
-    beta = np.zeros(len(terms))
+    beta = np.zeros(len(terms)) if start is None else start * scale
     value, gradient, information = likelihood(z, choices, beta)
-    null, choosers = value, float(choices.choosers.sum())
+    null = float(choices.counts @ choices.offset - choices.choosers @ np.log(choices.sets @ np.exp(choices.offset)))
+    choosers = float(choices.choosers.sum())
     for _ in range(MAX_ITERATIONS):
         if terms and np.linalg.eigvalsh(information)[0] < FLAT * choosers:
             break

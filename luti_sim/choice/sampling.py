@@ -24,8 +24,18 @@ def sample_by_size(chosen: Ints, size: Floats, alternatives: int, random: np.ran
     return np.column_stack([chosen, others])
 
 
-def sampled_choices(sets: Ints, zones: int) -> Choices:
+def sample_uniformly(chosen: Ints, zones: int, alternatives: int, random: np.random.Generator) -> Ints:
+    """Each chooser's zone, followed by distinct others, all equally likely (Floyd's method, for all at once)."""
+    others = np.empty((alternatives - 1, len(chosen)), dtype=np.int64)
+    for index, top in enumerate(range(zones - alternatives, zones - 1)):
+        drawn = random.integers(top + 1, size=len(chosen))
+        others[index] = np.where((others[:index] == drawn).any(axis=0), top, drawn)
+    return np.vstack([chosen, others + (others >= chosen)]).T.copy()
+
+
+def sampled_choices(sets: Ints, zones: int, offset: Floats | None = None) -> Choices:
     """Choices from one row of zones per chooser, the chosen zone first."""
     starts = np.arange(0, sets.size + 1, sets.shape[1])
     matrix = sparse.csr_array((np.ones(sets.size), sets.ravel(), starts), shape=(len(sets), zones))
-    return Choices(np.bincount(sets[:, 0], minlength=zones).astype(float), np.zeros(zones), matrix, np.ones(len(sets)))
+    counts = np.bincount(sets[:, 0], minlength=zones).astype(float)
+    return Choices(counts, np.zeros(zones) if offset is None else offset, matrix, np.ones(len(sets)))

@@ -87,9 +87,9 @@ def surplus_units(model: LocationModel) -> list[tuple[str, float]]:
     jobs, step = geography.level.sum(geography.scenario.jobs), 1e-5
     units = [("utility", 1.0)] * len(model.models)
     for name, unit in reversed(candidates):
-        if base_variables(geography)[name].dtype.kind != "f":
+        if (values := base_variables(geography)[name]).dtype.kind != "f":
             continue
-        nudged = model.attraction(Variables(geography, jobs, spec.years[0], nudge=(name, step)), calibration)
+        nudged = model.attraction(Variables(geography, jobs, spec.years[0], given={name: values + step}), calibration)
         slopes = nudged.logsum[0] / step
         units = [(unit, -float(slope)) if slope < -1e-9 else old for slope, old in zip(slopes, units, strict=True)]
     return units

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from luti_sim.arrays import Floats
+from luti_sim.choice.aggregated import linearise_on_groups
 from luti_sim.choice.choicemodels_bridge import fit_with_choicemodels
 from luti_sim.choice.formula import Expression, parse_expression
 from luti_sim.choice.logit import fit_logit, full_choice_set, likelihood, zone_robust_covariance
@@ -79,17 +80,24 @@ def _segment_model(
     if saved is not None:
         return _saved_model(saved, model, terms)
 
-    _refuse_own_jobs(scenario, segment, own_jobs)
+    refuse_own_jobs(scenario, segment, own_jobs)
     counts = level.sum(scenario.jobs[scenario.segments.index(segment)])
     if not counts.any():  # a segment that starts from zero behaves like jobs in general
         counts = level.sum(scenario.jobs.sum(axis=0))
     size = base_size(geography)
-    if (lost := (size == 0) & (counts > 0)).any():
+    if (lost := (size == 0) & (counts > 0)).any() and len(level) <= len(scenario.region.jobs_level):
         raise EstimationError(
             f"{lost.sum():,} zones hold jobs but have a size of zero ({examples(level.ids[lost])}), so nobody could "
             f"have chosen them. Correct '{agent.size}', or give it a floor, as in 'size: max({agent.size}, 1)'."
         )
-    estimator = (agent.estimator or scenario.spec.estimator) if terms else "newton"
+    counted = scenario.region.jobs_level
+    if len(level) > len(counted):
+        if not (counted.sum(size, level) > 0).all():
+            raise EstimationError(f"a {counted.name} has a size of zero. Correct '{agent.size}', or give it a floor.")
+        # The model is the same as one on the counted zones, with each term's mean over the choosers in them.
+        counts = counted.sum(counts, level)
+        x, size = linearise_on_groups(x, counts, size, counted.starts_in(level), terms)
+    estimator = (agent.estimator or scenario.spec.estimator) if terms and len(level) <= len(counted) else "newton"
     random = np.random.default_rng(zlib.crc32(f"{level.name}/{segment}".encode()))
     usable = size > 0
     beta, fit = estimate(x[usable], counts[usable], size[usable], terms, estimator, scenario.spec, random)
@@ -130,7 +138,7 @@ def estimate(
     )
 
 
-def _refuse_own_jobs(scenario: Scenario, segment: str, read_by_utility: set[str]) -> None:
+def refuse_own_jobs(scenario: Scenario, segment: str, read_by_utility: set[str]) -> None:
     agent = scenario.spec.jobs
     read_by_size = set(parse_expression(agent.size or "1").names)
     if "capacity" in read_by_size and agent.capacity:

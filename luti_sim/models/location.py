@@ -69,8 +69,9 @@ class LocationModel:
         self._targets = shares(self.level.sum(targets))
         self._stated_newcomers = [not row.any() and not model.fit for row, model in zip(jobs, self.models, strict=True)]
         by_size = shares(geography.conditions.kept) * np.ones_like(jobs)
-        self.ward_parts = self.level.parts(shares(targets) + SHRINKAGE * by_size if self.calibrated else by_size)
-        """Each finest zone's assumed part in the choices of its zone, by segment."""
+        self.ward_weights = shares(targets) + SHRINKAGE * by_size if self.calibrated else by_size
+        """By segment: how the choices of a coarser zone are taken to divide among its finest zones."""
+        self._ward_parts = self.level.parts(self.ward_weights)
 
     def estimates(self) -> list[Floats]:
         """The fitted coefficients, as a block of one replication."""
@@ -116,6 +117,6 @@ class LocationModel:
             return None
         bonus = np.exp(now.bonus)
         # Summing the departures from 1 leaves the zones that no event touched exactly as they were.
-        kept = 1 + level.sum(self.ward_parts * (ratio(now.kept, base.kept, otherwise=1.0) * bonus - 1))
+        kept = 1 + level.sum(self._ward_parts * (ratio(now.kept, base.kept, otherwise=1.0) * bonus - 1))
         opened = level.sum(now.opened * bonus) * ratio(self.size, level.sum(base.kept), otherwise=1.0)
         return calibration.base_shares * kept.clip(0) + calibration.per_size * opened

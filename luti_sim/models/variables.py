@@ -1,6 +1,6 @@
 """The variables of one level in one year, for given jobs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,10 +16,11 @@ class Variables:
     """Looks variables up by name, as `variables["population"]`, and computes each on first use.
 
     A value's last axis is the zone. One that depends on the jobs may have a first axis of replications.
+    Values in `given` stand in for the variables of those names.
     """
 
     def __init__(
-        self, geography: Geography, jobs: Floats, year: int, *, nudge: tuple[str, float] | None = None
+        self, geography: Geography, jobs: Floats, year: int, *, given: Mapping[str, Floats] | None = None
     ) -> None:
         self.geography = geography
         self.year = year
@@ -27,8 +28,7 @@ class Variables:
         self.own_jobs_read: set[str] = set()
         """The job counts of a zone that went into that same zone's values."""
         self._jobs = jobs
-        self._nudge = nudge
-        self._values: dict[str, Any] = {}
+        self._values: dict[str, Any] = dict(given or {})
         self._own_jobs: dict[str, set[str]] = {}
         self._open: list[str] = []
 
@@ -43,9 +43,14 @@ class Variables:
             finally:
                 self._open.pop()
                 self._own_jobs[name], self.own_jobs_read = self.own_jobs_read, outer
-            self._values[name] = values + self._nudge[1] if self._nudge and self._nudge[0] == name else values
-        self.own_jobs_read |= self._own_jobs[name]
+            self._values[name] = values
+        self.own_jobs_read |= self._own_jobs.get(name, set())
         return self._values[name]
+
+    @property
+    def computed(self) -> list[str]:
+        """The names that have been looked up so far."""
+        return list(self._values)
 
     def term(self, expression: Expression) -> Floats:
         """A utility term's values, which must all be finite."""

@@ -18,7 +18,7 @@ MAX_AGENTS = 2_000_000_000
 
 
 def read_jobs(spec: JobsSpec, zones: Zones, problems: Problems) -> tuple[list[str], Floats]:
-    """The segments' names, and whole counts by segment and finest zone."""
+    """The segments' names, and whole counts by segment and finest zone. Coarser counts are spread by area."""
     table = read_table(spec, [spec.zone, spec.x, spec.y, spec.segment, spec.count, *(spec.segments or {}).values()])
     if spec.segments:
         names = list(spec.segments)
@@ -39,23 +39,25 @@ def read_jobs(spec: JobsSpec, zones: Zones, problems: Problems) -> tuple[list[st
     # Adding in order of size makes the sums, and so the rounding, independent of the order of the rows.
     rows = np.argsort(jobs, kind="stable")
     rows = rows[(zone[rows] >= 0) & (segment[rows] >= 0)]
-    size = len(zones.finest)
+    level = zones.level(spec.level)
+    size = len(level)
     counts = np.bincount(segment[rows] * size + zone[rows], jobs[rows], len(names) * size).reshape(-1, size)
     if not 1 <= counts.sum() <= MAX_AGENTS:
         raise InputError(f"{table.name}: holds {counts.sum():,.0f} jobs; there must be 1 to {MAX_AGENTS:,}.")
     if (counts % 1).any():
         problems.notes.append(f"{table.name}: fractional counts were rounded so that each segment's total holds.")
     if (empty := counts.sum(axis=0) == 0).any():
-        problems.notes.append(
-            f"{table.name}: {empty.sum():,} zones have no jobs ({examples(zones.finest.ids[empty])})."
-        )
-    return names, np.array([round_to_total(row.astype(float)) for row in counts])
+        problems.notes.append(f"{table.name}: {empty.sum():,} zones have no jobs ({examples(level.ids[empty])}).")
+    whole = np.array([round_to_total(row.astype(float)) for row in counts])
+    return names, whole if level is zones.finest else level.spread_whole(whole, zones.area)
 
 
 def _zones_of_rows(table: Table, spec: JobsSpec, zones: Zones, jobs: Floats, problems: Problems) -> Ints:
     drop = spec.unmatched == "drop"
     if spec.zone:
-        return match_rows(table, spec.zone, zones.finest, drop=drop, problems=problems, holding=(jobs, "jobs"))
+        return match_rows(
+            table, spec.zone, zones.level(spec.level), drop=drop, problems=problems, holding=(jobs, "jobs")
+        )
     if not spec.x and "geometry" not in table.rows:
         raise InputError(f"{table.name}: say where the jobs are, with 'zone' or with 'x' and 'y'.")
     zone = zones.containing(zones.projection.points(table, spec))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from luti_sim.arrays import Floats, Ints, ratio
+from luti_sim.arrays import Floats, Ints, ratio, round_to_total
 from luti_sim.errors import InputError, examples, require_known, suggest
 from luti_sim.files.cells import find_ids
 
@@ -50,6 +50,17 @@ class Level:
         """The weighted mean of the finest zones' values."""
         return values if len(self) == self.finest_count else self.sum(values * self.parts(weights))
 
+    def spread(self, amounts: Floats, weights: Floats) -> Floats:
+        """Divide each zone's amount among its finest zones, by weight."""
+        return amounts[..., self.of_finest] * self.parts(weights)
+
+    def spread_whole(self, counts: Floats, weights: Floats) -> Floats:
+        """Like `spread`, for rows of whole counts, which stay whole."""
+        rows = self.spread(counts, weights)
+        return np.array(
+            [np.concatenate([round_to_total(part) for part in np.split(row, self.starts[1:])]) for row in rows]
+        )
+
     def dominant(self, categories: np.ndarray, weights: Floats) -> np.ndarray:
         """The category with the most weight in each zone."""
         labels, codes = np.unique(categories, return_inverse=True)
@@ -82,3 +93,21 @@ def find_zone(levels: dict[str, Level], name: str, level: str | None = None) -> 
         options = examples(f"{each.name} {each.ids[zone]}" for each, zone in found)
         raise InputError(f"'{name}' could be {options}. Give its id and its 'level'.")
     return found[0]
+
+
+def zone_names(levels: dict[str, Level], level: str) -> list[str]:
+    """Names for people: unique, with the id and the coarsest zone where the name alone would not do."""
+    own, top = levels[level], list(levels.values())[-1]
+    within = [top.labels[zone] if own is not top else "" for zone in top.of_finest[own.starts]]
+    parts = zip(own.ids, own.labels, within, strict=True)
+    names = [
+        " in ".join(dict.fromkeys(filter(None, [label or f"{spoken(level).capitalize()} {zone}", around])))
+        for zone, label, around in parts
+    ]
+    twice = pd.Series(names).duplicated(keep=False)
+    return [f"{name} ({zone})" if again else name for name, zone, again in zip(names, own.ids, twice, strict=True)]
+
+
+def spoken(name: str) -> str:
+    """A level's or a segment's name as it reads in a sentence."""
+    return name.replace("_", " ")

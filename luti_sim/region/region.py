@@ -17,6 +17,7 @@ from luti_sim.network.graph import Network
 from luti_sim.network.pandana_router import build_pandana
 from luti_sim.region.attributes import Attribute, read_attributes
 from luti_sim.region.jobs import read_jobs
+from luti_sim.region.levels import Level
 from luti_sim.region.places import Places, read_places
 from luti_sim.region.roads import read_roads
 from luti_sim.region.spec import RegionSpec
@@ -44,6 +45,11 @@ class Region:
     def __repr__(self) -> str:
         levels = ", ".join(f"{name}: {len(level):,}" for name, level in self.zones.levels.items())
         return f"<Region {self.spec.name}: {self.jobs.sum():,.0f} jobs; {levels}>"
+
+    @property
+    def jobs_level(self) -> Level:
+        """The finest level at which the jobs were counted."""
+        return self.zones.level(self.spec.jobs.level)
 
     def travel(self, router: str = "hierarchy") -> Travel:
         """Travel on the base year's roads."""

@@ -55,6 +55,8 @@ class ZonesSpec(Located):
 class JobsSpec(Located):
     zone: str | None = None
     """The column with the finest zone's id. Without it, rows are placed by their coordinates."""
+    level: str | None = None
+    """The level of those ids, if the jobs are counted only at a coarser level than the finest."""
     segments: Annotated[dict[str, str], Field(min_length=1)] | None = None
     """Wide counts: each segment's name, and its column."""
     segment: str | None = None
@@ -71,6 +73,8 @@ class JobsSpec(Located):
     def _one_layout(self) -> Self:
         if self.segments and (self.segment or self.count or self.groups):
             raise ValueError("use 'segments' for a column per segment, or 'segment' and 'count' for rows; not both.")
+        if self.level and not self.zone:
+            raise ValueError("'level' needs 'zone', the column with that level's ids.")
         if self.groups and not self.segment:
             raise ValueError("'groups' needs 'segment', the column of codes to group.")
         return self

@@ -7,7 +7,8 @@ from luti_sim.analysis.comparison import Comparison, is_large
 from luti_sim.analysis.levels import LevelComparison
 from luti_sim.arrays import Floats
 from luti_sim.errors import examples
-from luti_sim.simulation.run import Run, spoken
+from luti_sim.region.levels import spoken
+from luti_sim.simulation.run import Run
 
 
 def whole(value: float, *, signed: bool = False) -> str:

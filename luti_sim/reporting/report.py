@@ -14,7 +14,7 @@ from luti_sim.arrays import Floats
 from luti_sim.reporting import tables
 from luti_sim.reporting.findings import comparison_findings, run_findings, run_warnings
 from luti_sim.reporting.page import Payload, write_page
-from luti_sim.reporting.shapes import page_outlines
+from luti_sim.reporting.shapes import page_levels
 from luti_sim.simulation.run import FLOWS, Run
 
 MAX_NUMBERS = 4_000_000  # keeps a page under 15 MB; beyond it, only some of the years are shown
@@ -87,8 +87,6 @@ def _data(run: Run, comparison: Comparison | None, shown: list[int]) -> str:
         assert comparison is not None
         views = {"/".join(pair): view(other, pair, comparison.statistics[name][pair]) for pair in pairs}
         scenarios.append({"name": name, "views": views})
-    levels = {name: run.levels[name] for name in dict.fromkeys(level for _, level in pairs)}
-    outlines = page_outlines(run.zones, levels)
     return payload.encode(
         {
             "label": run.manifest.jobs_label,
@@ -96,16 +94,7 @@ def _data(run: Run, comparison: Comparison | None, shown: list[int]) -> str:
             "years": [run.years[index] for index in shown],
             "segments": run.segments[segments],
             "models": list(dict.fromkeys(model for model, _ in pairs)),
-            "levels": [
-                {
-                    "name": name,
-                    "ids": list(level.ids),
-                    "names": run.zone_names(name),
-                    "km2": level.sum(run.zones["km2"].to_numpy()).tolist(),
-                    "outlines": outlines[name],
-                }
-                for name, level in levels.items()
-            ],
+            "levels": page_levels(run.zones, run.levels, dict.fromkeys(level for _, level in pairs)),
             "scenarios": scenarios,
             "uncalibrated": {
                 "/".join(pair): payload.array(run.at(np.vstack([change, change.sum(axis=0)])[segments], *pair))

@@ -1,10 +1,13 @@
 """Zone outlines for maps."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import geopandas
 import numpy as np
 import shapely
 
-from luti_sim.region.levels import Level
+from luti_sim.region.levels import Level, zone_names
 
 GRID = 20_000  # a page's coordinates are whole numbers up to this
 
@@ -17,18 +20,28 @@ def level_shapes(zones: geopandas.GeoDataFrame, level: Level) -> np.ndarray:
     return np.array([shapely.union_all(group) for group in np.split(shapes, level.starts[1:])])
 
 
-def page_outlines(zones: geopandas.GeoDataFrame, levels: dict[str, Level]) -> dict[str, list[list[list[list[int]]]]]:
-    """By level, zone, polygon and ring: simplified grid coordinates, as steps from one corner to the next."""
+def page_levels(zones: geopandas.GeoDataFrame, levels: dict[str, Level], shown: Iterable[str]) -> list[dict[str, Any]]:
+    """What a page needs to map each level. Outlines are by zone, polygon and ring: simplified grid coordinates, as
+    steps from one corner to the next."""
     west, south, east, north = zones.total_bounds
     cell = max(east - west, north - south) / GRID
-    outlines = {}
-    for name, level in levels.items():
+    described = []
+    for name in shown:
+        level = levels[name]
         shapes = shapely.transform(level_shapes(zones, level), lambda xy: (xy - (west, south)) / cell)
         tolerance = np.minimum(np.sqrt(shapely.area(shapes)) / 60, 12)
         # The page's map library takes a clockwise ring for the outside.
         shapes = shapely.orient_polygons(shapely.simplify(shapes, tolerance), exterior_cw=True)
-        outlines[name] = [_polygons(shape, least) for shape, least in zip(shapes, (8 * tolerance) ** 2, strict=True)]
-    return outlines
+        described.append(
+            {
+                "name": name,
+                "ids": list(level.ids),
+                "names": zone_names(levels, name),
+                "km2": level.sum(zones["km2"].to_numpy()).tolist(),
+                "outlines": [_polygons(*each) for each in zip(shapes, (8 * tolerance) ** 2, strict=True)],
+            }
+        )
+    return described
 
 
 def _polygons(shape: shapely.Geometry, least_area: float) -> list[list[list[int]]]:

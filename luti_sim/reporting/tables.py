@@ -8,7 +8,7 @@ import pandas as pd
 
 from luti_sim.analysis.account import Account
 from luti_sim.analysis.comparison import Comparison
-from luti_sim.simulation.run import spoken
+from luti_sim.region.levels import spoken
 
 NAMES, TEXT = "names", "text"
 
@@ -38,6 +38,7 @@ def _cell(value: Any, style: str) -> Cell:
         return Cell("yes" if value else "no")
     if style in {NAMES, TEXT}:
         return Cell(spoken(str(value)) if style == NAMES else str(value))
+    style = "+z" + style[1:] if style.startswith("+") else "z" + style  # never "-0"
     return Cell("", -1e300) if pd.isna(value) else Cell(format(value, style), float(value))
 
 

@@ -13,7 +13,7 @@ from luti_sim.files.yaml_text import Document, KeyPath, read_yaml
 
 MAX_SWEEP = 200
 BY_SEGMENT = {("jobs", key) for key in ("utility", "growth", "relocation")}
-MERGED = {(), ("jobs",), ("variables",), ("uncertainty",), *BY_SEGMENT}
+MERGED = {(), ("jobs",), ("variables",), ("uncertainty",), ("scale",), *BY_SEGMENT}
 
 
 def read_scenario_file(path: Path, extended_by: tuple[Path, ...] = ()) -> Document:

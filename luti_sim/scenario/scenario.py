@@ -59,7 +59,14 @@ class Scenario:
     def levels(self) -> list[Level]:
         """The levels to simulate, finest first."""
         levels = self.region.zones.levels
-        return [level for name, level in levels.items() if name in (self.spec.levels or levels)]
+        counted = self.region.jobs_level
+        wanted = self.spec.levels or (levels if counted is self.region.zones.finest else [counted.name])
+        return [level for name, level in levels.items() if name in wanted]
+
+    def fitted_level(self, level: Level) -> Level:
+        """The level whose model chooses for `level`: the finest in a scale-consistent run, else itself."""
+        consistent = self.spec.coarse == "consistent" or (self.spec.coarse is None and len(self.levels) == 1)
+        return self.region.zones.finest if consistent else level
 
     def changed(self, changes: Mapping[str, Any]) -> "Scenario":
         """A copy with other settings, by dotted path: `scenario.changed({"jobs.growth": 0.02})`."""

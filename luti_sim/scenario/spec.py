@@ -10,6 +10,7 @@ from luti_sim.files.settings import Settings, Texts, by_form, form, shape, value
 from luti_sim.files.sources import Source
 from luti_sim.region.spec import Name, Unmatched
 from luti_sim.scenario.event_spec import EventSpec
+from luti_sim.scenario.scale_spec import ScaleSpec
 from luti_sim.scenario.variable_spec import VariableSpec
 
 MAX_YEARS = 200
@@ -144,7 +145,10 @@ class ScenarioSpec(Settings):
     jobs: AgentSpec
     events: list[EventSpec] = []
     levels: Texts | None = None
-    """The levels to simulate. By default all."""
+    """The levels to simulate. By default all, unless the jobs are counted at a coarser level: then that one."""
+    coarse: Literal["consistent", "refit"] | None = None
+    """How coarser levels choose: by the sum of their finest zones' chances, or by a model of their own. By default a
+    level that is run alone is consistent, and levels that are run together, to be compared, are refitted."""
     average_by: str = "area"
     """How times and distances are averaged into coarser zones: by area, jobs, an attribute, or 'zones' for plain."""
     replications: Annotated[int, Field(ge=1, le=MAX_REPLICATIONS)] = 100
@@ -156,6 +160,8 @@ class ScenarioSpec(Settings):
     """The size of a sampled choice set."""
     sample: Annotated[int, Field(ge=10, le=2_000_000)] = 100_000
     """The most jobs per segment that an estimator on sampled alternatives uses."""
+    scale: ScaleSpec = ScaleSpec()
+    """Settings for 'luti-sim scale'."""
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
     """Settings to vary over a grid, such as jobs.growth: [0.01, 0.02]."""
 

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from luti_sim.arrays import Floats, core_count
 from luti_sim.models.diagnostics import loop_gains
 from luti_sim.models.location import LocationModel
+from luti_sim.region.levels import Level
 from luti_sim.simulation.history import History, Means
 from luti_sim.simulation.loop import Simulator
 from luti_sim.simulation.streams import Stream
@@ -42,6 +43,14 @@ def draw_coefficients(model: LocationModel, stream: Stream) -> list[Floats]:
                 row += root @ stream.generator(replication, "coefficients", fitted.segment).standard_normal(len(row))
         blocks.append(beta)
     return blocks
+
+
+def expected_jobs(model: LocationModel, level: Level | None = None) -> Floats:
+    """Expected jobs by year, segment and zone."""
+    simulator = Simulator(model, level)
+    history = simulator.empty_history(1, expected=True)
+    simulator.run(Stream(0, range(1), expected=True), model.calibrate(model.estimates()), history, lambda: None)
+    return history.jobs[0]
 
 
 def run_ensemble(

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from luti_sim.arrays import Floats
 from luti_sim.choice.model import LogitModel, coefficient_table
 from luti_sim.errors import require_known
-from luti_sim.region.levels import Level, nest_levels
+from luti_sim.region.levels import Level, nest_levels, zone_names
 from luti_sim.simulation.ensemble import Ensemble
 from luti_sim.simulation.summary import long_table, summarise, with_total
 
@@ -23,6 +23,8 @@ FLOWS = ("new", "closed", "moved_in", "moved_out", "events")
 class LevelRecord(BaseModel):
     """What is known of one simulated level besides its arrays."""
 
+    fitted_level: str
+    """The level whose model chose: the finest in a scale-consistent run, else this one."""
     gain: float
     """The feedback gain at the estimated coefficients."""
     terms: list[tuple[int, str]]
@@ -93,6 +95,10 @@ class Run:
         )
         return nest_levels(ids, labels)
 
+    def models_of(self, model_level: str) -> list[LogitModel]:
+        """Each segment's model in the simulation at this level."""
+        return [model for model in self.models if model.level == self.manifest.simulated[model_level].fitted_level]
+
     def pairs(self) -> list[tuple[str, str]]:
         """Each simulated level, with itself and with every coarser level at which it is reported."""
         names = self.manifest.levels
@@ -114,18 +120,7 @@ class Run:
         return self.at(self.ensembles[model_level].history.jobs, model_level, level)
 
     def zone_names(self, level: str) -> list[str]:
-        """Names for people: unique, with the id and the coarsest zone where the name alone would not do."""
-        own, top = self.levels[level], self.levels[self.manifest.levels[-1]]
-        within = [top.labels[zone] if own is not top else "" for zone in top.of_finest[own.starts]]
-        names = pd.Series(
-            [" in ".join(dict.fromkeys(filter(None, pair))) for pair in zip(own.labels, within, strict=True)]
-        )
-        return [
-            (f"{name} ({zone})" if twice else name)
-            if label
-            else f"{spoken(level).capitalize()} {zone}" + (f" in {name}" if name else "")
-            for zone, label, name, twice in zip(own.ids, own.labels, names, names.duplicated(keep=False), strict=True)
-        ]
+        return zone_names(self.levels, level)
 
     @cached_property
     def statistics(self) -> dict[tuple[str, str], Floats]:
@@ -192,8 +187,3 @@ class Run:
             for (model, level), values in columns.items()
         )
         return pd.concat(parts, ignore_index=True)
-
-
-def spoken(name: str) -> str:
-    """A level's or a segment's name as it reads in a sentence."""
-    return name.replace("_", " ")

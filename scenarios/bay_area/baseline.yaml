@@ -13,3 +13,4 @@ jobs:
   capacity: 1.5 * jobs + 50   # an assumption: the data hold no floor space
 replications: 100
 seed: 1
+scale: {junctions: ramps}

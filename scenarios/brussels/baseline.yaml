@@ -12,3 +12,4 @@ jobs:
   relocation: 0.10
 replications: 100
 seed: 1
+scale: {stations: ic_stations}

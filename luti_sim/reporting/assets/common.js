@@ -4,6 +4,8 @@
 const $ = (id) => document.getElementById(id);
 const spoken = (name) => name.replaceAll("_", " ");
 const sentence = (text) => text[0].toUpperCase() + text.slice(1);
+const named = (names) => names.map((name) => [name, sentence(spoken(name))]);
+const largest = (list) => list.reduce((most, value) => Math.max(most, Math.abs(value) || 0), 0);
 // Plotly reads a few HTML tags in its labels, so users' text is escaped for it.
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
@@ -119,8 +121,8 @@ const FONT = { family: "system-ui, sans-serif", size: 12, color: "#1d2733" };
 const QUIET = { responsive: true, displayModeBar: false };
 
 // A few zones hold most jobs, so colour follows the square root of a value; the legend shows true values.
-function drawMap(id, level, values, { unit, limit, digits = 0, borders, chosen, zoom = false, signed = true }) {
-  limit = (limit ?? values.reduce((most, value) => Math.max(most, Math.abs(value) || 0), 0)) || 1;
+function drawMap(id, level, values, { unit, limit, digits = 0, borders, chosen, zoom = false, signed = true, style = {} }) {
+  limit = (limit ?? largest(values)) || 1;
   const root = (value) => Math.sign(value) * Math.sqrt(Math.abs(value));
   const power = 10 ** Math.floor(Math.log10(limit)), top = Math.floor(limit / power) * power;
   const ticks = [top, Number((top / 4).toPrecision(1)), 0].flatMap((tick) => (signed && tick ? [tick, -tick] : [tick]));
@@ -139,6 +141,7 @@ function drawMap(id, level, values, { unit, limit, digits = 0, borders, chosen, 
       title: { text: plain(unit), side: "bottom" }, tickvals: ticks.map(root),
       ticktext: ticks.map((tick) => tick.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 2, signDisplay: signed ? "exceptZero" : "auto" })),
     },
+    ...style,
   }];
   if (borders && borders !== level) traces.push(outline(borders, borders.ids.map((_, zone) => zone), 0.9, "#46525f"));
   if (chosen !== undefined) traces.push(outline(level, [chosen], 2.5, "#000"));
@@ -148,6 +151,13 @@ function drawMap(id, level, values, { unit, limit, digits = 0, borders, chosen, 
   };
   const buttons = { displayModeBar: true, displaylogo: false, modeBarButtons: [["zoomInGeo", "zoomOutGeo", "resetGeo", "toImage"]] };
   return Plotly.react(id, traces, layout, { ...QUIET, scrollZoom: zoom, ...(zoom && buttons) });
+}
+
+// The page says when it is drawn, for programs that print or photograph it.
+async function redraw(...work) {
+  document.body.ariaBusy = "true";
+  await Promise.all(work.map((task) => task()));
+  document.body.ariaBusy = "false";
 }
 
 // Paper is narrower than the screen and charts cannot redraw in time, so print shows copies that scale.

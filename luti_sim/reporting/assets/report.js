@@ -7,7 +7,6 @@ const ACCOUNT = [["Start", 1], ["New", 1], ["Closed", -1], ["Moved in", 1], ["Mo
 loadData().then(async (data) => {
   const levelNames = data.levels.map((level) => level.name);
   const levelOf = (name) => data.levels[levelNames.indexOf(name)];
-  const named = (names) => names.map((name) => [name, sentence(spoken(name))]);
   const [baseline] = data.scenarios, firstYear = data.years[0], last = data.years.length - 1;
   const chosenZones = {};
 
@@ -43,7 +42,6 @@ loadData().then(async (data) => {
     $("map-title").textContent = `${scenario}, ${data.years[now.year]}${segment === "All" ? "" : `, ${segment}`}: ${shown}`;
     // The scale is the last year's, so that moving through the years shows the change building up.
     const finals = level.ids.map((_, zone) => Math.abs(figures({ ...now, year: last }, zone).change));
-    const largest = (list) => list.reduce((most, value) => Math.max(most, Math.abs(value) || 0), 0);
     const limit = { change: Math.max(largest(finals), largest(values)), percent: Math.min(largest(values), 200) }[measure];
     const signed = measure === "change" || measure === "percent";
     if (table) fillZones(now, zones, ranked);
@@ -108,7 +106,7 @@ loadData().then(async (data) => {
       return figures({ index, view: data.scenarios[index].views[key], base: baseline.views[key], segment, year: last }, zone).change;
     }));
     const gap = b.map((value, zone) => value - a[zone]);
-    const limit = Math.max(...[a, b, gap].flat().map(Math.abs));
+    const limit = largest([a, b, gap].flat());
     const sector = data.segments[segment] === "total" ? "" : ` (${spoken(data.segments[segment])})`;
     const unit = `${index ? "Effect on" : "Change in"} ${data.label}${sector} by ${data.years[last]}`;
     $("fine-title").textContent = `By the ${spoken(fine)} model`;
@@ -117,12 +115,6 @@ loadData().then(async (data) => {
     return Promise.all(Object.entries({ fine: a, coarse: b, gap }).map(([id, values]) => drawMap(`${id}-map`, level, values, { unit, limit })));
   }
 
-  // The page says when it is drawn, for programs that print or photograph it.
-  async function redraw(...work) {
-    document.body.ariaBusy = "true";
-    await Promise.all(work.map((task) => task()));
-    document.body.ariaBusy = "false";
-  }
   const choose = (zone) => {
     chosenZones[$("level").value] = zone;
     return redraw(() => draw({ table: false }));

@@ -1,0 +1,1 @@
+"""The scale study: how much the zoning changes the answer, why, and what removes it."""

@@ -1,0 +1,126 @@
+"""The gap between levels over many years, and what a scale-consistent run leaves of it. All by expected values."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import pandas as pd
+
+from luti_sim.analysis.agreement import correlation, placed_differently
+from luti_sim.analysis.scale.benchmark import AllFits
+from luti_sim.analysis.scale.design import Design
+from luti_sim.arrays import Floats
+from luti_sim.choice.formula import parse_utility
+from luti_sim.choice.model import LogitModel
+from luti_sim.errors import EstimationError
+from luti_sim.models.fitting import base_variables
+from luti_sim.models.geography import Geography
+from luti_sim.models.location import LocationModel
+from luti_sim.models.variables import Variables
+from luti_sim.region.levels import Level
+from luti_sim.scenario.scenario import Scenario
+from luti_sim.simulation.ensemble import expected_jobs
+
+
+def gaps_by_year(design: Design, fits: AllFits, specification: str) -> pd.DataFrame:
+    """Each coarser level against the finest, year by year, with more and more feeding back."""
+    finest, *coarser = design.levels
+    rows = []
+    for feedback, scenario in _feedback_variants(design, specification).items():
+        geography = replace(design.geography, scenario=scenario)
+        models = {level: _stated_model(design, geography.at(level), fits, specification) for level in design.levels}
+        reference = _change(expected_jobs(models[finest]), design.segment_index)
+        for level in coarser:
+            for method, model in (("refit", models[level]), ("consistent", models[finest])):
+                a, b = level.sum(reference, finest), _change(expected_jobs(model, level), design.segment_index)
+                rows += [
+                    (
+                        feedback,
+                        level.name,
+                        method,
+                        year,
+                        correlation(a[year], b[year]),
+                        placed_differently(a[year], b[year]),
+                    )
+                    for year in range(1, len(a))
+                ]
+    return pd.DataFrame(rows, columns=["feedback", "level", "method", "year", "correlation", "placed_differently"])
+
+
+def remaining_gaps(scenario: Scenario, segment: str) -> pd.DataFrame:
+    """For the user's own scenario: how much each coarser level places differently from the finest by the last year,
+    on the coarsest zones. `growth` is uncalibrated and without events; `events` is their effect, calibrated or not as
+    the scenario says. A level that cannot be fitted gets NaN."""
+    index, levels = scenario.segments.index(segment), scenario.levels
+    plain = Geography.base(scenario.changed({"events": []}))
+    with_events = replace(Geography.base(scenario), memory=plain.memory) if scenario.spec.events else None
+
+    def outcomes(fitted: Level, level: Level) -> dict[str, Floats]:
+        def change(geography: Geography, calibrate: bool | None) -> Floats:
+            model = LocationModel(geography.at(fitted), calibrate=calibrate)
+            return levels[-1].sum(_change(expected_jobs(model, level), index)[-1], level)
+
+        found = {"growth": change(plain, False)}
+        return found | ({"events": change(with_events, None) - change(plain, None)} if with_events else {})
+
+    reference, rows = outcomes(levels[0], levels[0]), []
+    for level in levels[1:]:
+        for method, fitted in (("refit", level), ("consistent", scenario.region.zones.finest)):
+            try:
+                gaps = {
+                    name: placed_differently(reference[name], values)
+                    for name, values in outcomes(fitted, level).items()
+                }
+            except EstimationError:
+                gaps = {}
+            rows.append({"level": level.name, "method": method, **gaps})
+    return pd.DataFrame(rows).reindex(columns=["level", "method", *reference])
+
+
+def _change(jobs: Floats, segment: int) -> Floats:
+    return jobs[:, segment] - jobs[0, segment]
+
+
+def _stated_model(design: Design, geography: Geography, fits: AllFits, specification: str) -> LocationModel:
+    """The averaged subsample estimates for the segment; the others do not move."""
+    found, level = fits[geography.level.name][specification], geography.level.name
+    coefficients = {design.segment: dict(zip(found.problem.terms, found.mean, strict=True))}
+    models = [
+        LogitModel(
+            level=level,
+            segment=name,
+            utility="",
+            size=None,
+            estimator="stated",
+            coefficients=coefficients.get(name, {}),
+        )
+        for name in design.scenario.segments
+    ]
+    return LocationModel(geography, models)
+
+
+def _feedback_variants(design: Design, specification: str) -> dict[str, Scenario]:
+    base = design.scenario
+    terms = parse_utility(design.specifications[specification])
+    scenario = replace(base, utilities={**base.utilities, design.segment: terms})
+    read = {name for term in terms for name in term.names}
+
+    def with_functions(functions: dict[str, Callable[[Variables], Floats]]) -> Scenario:
+        declared = {name: variable for name, variable in base.spec.variables.items() if name not in functions}
+        spec = base.spec.model_copy(update={"variables": declared})
+        return replace(scenario, spec=spec, functions={**base.functions, **functions})
+
+    def frozen(name: str) -> Callable[[Variables], Floats]:
+        values = {level: base_variables(design.geography.at(level))[name] for level in design.levels}
+        return lambda variables: values[variables.geography.level]
+
+    def density(variables: Variables) -> Floats:
+        """No households are simulated here, so people are taken to come and go with the jobs."""
+        gained = variables["jobs"] - variables.geography.level.sum(base.jobs.sum(axis=0))
+        people = variables[base.spec.scale.population] + base.spec.scale.people_per_job * gained
+        return people.clip(0) / variables["area"]
+
+    variants = {"none": with_functions({name: frozen(name) for name in read & {*base.spec.variables}})}
+    variants["accessibility"] = scenario
+    if design.paper and "density" in read:
+        variants["accessibility and density"] = with_functions({"density": density})
+    return variants

@@ -1,0 +1,1 @@
+"""Clusters and neighbours. Nothing here knows about years or scenarios."""

@@ -1,0 +1,70 @@
+"""Ward's clustering, and the three indices by which the number of clusters is chosen."""
+
+import numpy as np
+import pandas as pd
+
+from luti_sim.arrays import Floats, Ints
+
+T2_JUMP = 1.5
+
+
+def ward_tree(points: Floats) -> Floats:
+    """The merges of Ward's method, as scipy's `linkage` gives them, in memory that grows only with the points."""
+    import fastcluster
+
+    return fastcluster.linkage_vector(points, method="ward")
+
+
+def cut(tree: Floats, clusters: int) -> Ints:
+    """Each point's cluster, from 0, when this many are left."""
+    count = len(tree) + 1
+    top = np.arange(2 * count - 1)
+    for merge in range(count - clusters - 1, -1, -1):
+        top[tree[merge, :2].astype(int)] = top[count + merge]
+    return np.unique(top[:count], return_inverse=True)[1]
+
+
+def cluster_indices(points: Floats, tree: Floats, most: int) -> pd.DataFrame:
+    """By number of clusters k, from 1: Calinski-Harabasz, pseudo-t2 of the merge from k + 1 clusters, and CCC."""
+    count = len(points)
+    added = tree[:, 2] ** 2 / 2  # what each merge adds to the sum of squares within clusters
+    within = np.zeros(2 * count - 1)
+    for step, (left, right) in enumerate(tree[:, :2].astype(int)):
+        within[count + step] = within[left] + within[right] + added[step]
+    k = np.arange(1, min(most, count - 1) + 1)
+    merge, total = count - 1 - k, added.sum()
+    unexplained = np.append(0, added.cumsum())[count - k] / total
+    spreads = np.sqrt(np.linalg.eigvalsh(np.atleast_2d(np.cov(points.T)))[::-1].clip(0))
+    with np.errstate(all="ignore"):
+        columns = {
+            "calinski_harabasz": (1 / unexplained - 1) * (count - k) / (k - 1),
+            "pseudo_t2": added[merge] * (tree[merge, 3] - 2) / (within[count + merge] - added[merge]),
+            "ccc": [_cubic_criterion(spreads, count, *each) for each in zip(k.tolist(), unexplained, strict=True)],
+        }
+    table = pd.DataFrame(columns, pd.Index(k, name="clusters"))
+    table.loc[1, "calinski_harabasz"] = np.nan
+    return table.replace([np.inf, -np.inf], np.nan)
+
+
+def _cubic_criterion(spreads: Floats, count: int, clusters: int, unexplained: float) -> float:
+    """Sarle's criterion: R2 against that of as many cubes in a uniform box with the data's spreads."""
+    if clusters == 1:
+        return 0.0
+    # The cubes fill as many dimensions as the box is at least one cube wide in, and fewer than there are clusters.
+    for dimensions in range(min(len(spreads), clusters - 1), 0, -1):
+        cubes = spreads / (spreads[:dimensions].prod() / clusters) ** (1 / dimensions)
+        if cubes[dimensions - 1] >= 1:
+            break
+    inside = (1 / (count + cubes[:dimensions])).sum() + (cubes[dimensions:] ** 2 / (count + cubes[dimensions:])).sum()
+    by_chance = inside / (cubes**2).sum() * (count - clusters) ** 2 / count * (1 + 4 / count)
+    return float(np.log(by_chance / unexplained) * np.sqrt(count * dimensions / 2) / (1.001 - by_chance) ** 1.2)
+
+
+def choose_clusters(indices: pd.DataFrame) -> int:
+    """The number with most votes: a local peak of Calinski-Harabasz, one of CCC, and a jump in pseudo-t2 on merging
+    further. A tie goes to the best mean rank of the three. The last row serves only as a neighbour."""
+    scores = indices[["calinski_harabasz", "ccc"]].fillna(-np.inf)
+    jump = (indices["pseudo_t2"].shift() / indices["pseudo_t2"]).fillna(0)
+    votes = ((scores > scores.shift()) & (scores >= scores.shift(-1))).sum(axis=1) + (jump > T2_JUMP)
+    ranks = scores.assign(jump=jump).rank().mean(axis=1)
+    return int(pd.DataFrame({"votes": votes, "ranks": ranks})[1:-1].sort_values(["votes", "ranks"]).index[-1])
