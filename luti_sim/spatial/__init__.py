@@ -1,1 +1,1 @@
-"""Clusters and neighbours. Nothing here knows about years or scenarios."""
+"""Neighbours, clusters, centres, point patterns and spatial regression. Nothing here knows about years."""

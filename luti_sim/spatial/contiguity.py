@@ -11,9 +11,24 @@ from luti_sim.arrays import Floats, Ints
 TOUCHING_METRES = 1.0
 
 
+def touching(shapes: np.ndarray) -> tuple[Ints, Ints]:
+    """Each pair of zones that share a border or a corner, once, the lower number first."""
+    west, south, east, north = shapely.bounds(shapes).T
+    gap = TOUCHING_METRES
+    one, other = shapely.STRtree(shapes).query(shapely.box(west - gap, south - gap, east + gap, north + gap))
+    one, other = one[one < other], other[one < other]
+    # Most neighbours share a corner exactly, which is far quicker to find than the distance between two outlines.
+    corners, zone = shapely.get_coordinates(shapes, return_index=True)
+    corner = np.unique(corners[:, 0] + 1j * corners[:, 1], return_inverse=True)[1]
+    has = sparse.csr_array((np.ones(len(zone)), (zone, corner)), shape=(len(shapes), len(zone)))
+    touch = np.isin(one * len(shapes) + other, np.ravel_multi_index((has @ has.T).nonzero(), (len(shapes),) * 2))
+    touch[~touch] = shapely.dwithin(shapes[one[~touch]], shapes[other[~touch]], gap)
+    return one[touch], other[touch]
+
+
 def neighbours(shapes: np.ndarray, xy: Floats) -> sparse.csr_array:
     """Which zones touch, as an upper triangle. An island is joined to the nearest zone outside it."""
-    one, other = shapely.STRtree(shapes).query(shapes, predicate="dwithin", distance=TOUCHING_METRES)
+    one, other = touching(shapes)
     while True:
         ends = (np.minimum(one, other), np.maximum(one, other))
         links = sparse.triu(sparse.csr_array((np.ones(len(one)), ends), shape=(len(xy),) * 2), k=1, format="csr")

@@ -1,0 +1,57 @@
+"""Gaussian kernel density of points. The bandwidth is the kernel's standard deviation."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+from scipy.spatial.distance import cdist
+
+from luti_sim.arrays import Floats
+from luti_sim.errors import InputError
+from luti_sim.spatial.window import Window
+
+EXACT_PAIRS = 2_000_000
+# These three are in bandwidths.
+REACH = 6
+TILE = 48
+CELL = 1 / 8
+
+
+def kernel_density(points: ArrayLike, at: ArrayLike, bandwidth: float, window: Window | None = None) -> Floats:
+    """Points per unit of area at each location. Both are rows of planar x and y, in the bandwidth's unit.
+
+    With a `window`, each value is divided by the kernel's share inside it. The sums are exact up to `EXACT_PAIRS`
+    of a point and a location; beyond that they are taken on a grid.
+    """
+    sources, targets = np.asarray(points, dtype=float), np.asarray(at, dtype=float)
+    for name, xy in (("points", sources), ("at", targets)):
+        if xy.shape[1:] != (2,) or not np.isfinite(xy).all():
+            raise InputError(f"'{name}' (shape {xy.shape}) is not rows of two finite numbers. Give x and y for each.")
+    if not 0 < bandwidth < np.inf:
+        raise InputError(f"the bandwidth is {bandwidth}. Give a distance above zero.")
+    density = _kernel_sums(sources / bandwidth, targets / bandwidth) / (2 * np.pi * bandwidth**2)
+    return density / window.kernel_mass(targets, bandwidth) if window else density
+
+
+def _kernel_sums(points: Floats, at: Floats) -> Floats:
+    if len(points) * len(at) <= EXACT_PAIRS:
+        return np.exp(-0.5 * cdist(at, points, "sqeuclidean")).sum(axis=1)
+    low, high = at.min(axis=0) - REACH, at.max(axis=0) + REACH
+    points = points[((points >= low) & (points <= high)).all(axis=1)]
+    if (high - low).max() <= TILE + 2 * REACH:
+        return _gridded_sums((points - low) / CELL, (at - low) / CELL, (high - low) / CELL)
+    axis = (high - low).argmax()
+    first = at[:, axis] < (low + high)[axis] / 2
+    sums = np.empty(len(at))
+    sums[first], sums[~first] = _kernel_sums(points, at[first]), _kernel_sums(points, at[~first])
+    return sums
+
+
+def _gridded_sums(points: Floats, at: Floats, extent: Floats) -> Floats:
+    """Each point is shared among the four nodes around it, smoothed, and read off likewise. All is in cells."""
+    grid = np.zeros(extent.astype(int) + 2)
+    nodes, past = points.astype(np.int64), points % 1
+    for step in np.ndindex(2, 2):
+        np.add.at(grid, tuple((nodes + step).T), np.where(step, past, 1 - past).prod(axis=1))
+    # Sharing and reading off each blur by a sixth of a squared cell, which the filter leaves out.
+    smooth = ndimage.gaussian_filter(grid, np.sqrt(CELL**-2 - 1 / 3), mode="constant", truncate=REACH)
+    return 2 * np.pi / CELL**2 * ndimage.map_coordinates(smooth, at.T, order=1)

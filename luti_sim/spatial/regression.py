@@ -1,0 +1,142 @@
+"""Least squares, and the spatial lag and error models by maximum likelihood.
+
+spreg inverts a dense matrix of points by points for its standard errors; here everything stays sparse.
+Throughout, `x` holds the constant and has full rank, and the weights are row-standardised.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+from scipy.special import ndtr, stdtr
+
+from luti_sim.arrays import Floats
+
+EXACT_POINTS = 2_000
+PROBES = 64
+LIMIT = 0.999999  # of the spatial coefficient, either way
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    model: str
+    """One of least_squares, lag and error."""
+    coefficients: Floats
+    """The spatial one, rho or lambda, comes last."""
+    errors: Floats
+    residuals: Floats
+    """What neither the terms nor the neighbours explain."""
+    r2: float
+    """The squared correlation of the response and its fitted values; only a pseudo-R2 in the spatial models."""
+    log_jacobian: float = 0.0
+
+    @property
+    def sigma2(self) -> float:
+        return float(np.mean(self.residuals**2))
+
+    @property
+    def log_likelihood(self) -> float:
+        return float(self.log_jacobian - len(self.residuals) / 2 * (np.log(2 * np.pi * self.sigma2) + 1))
+
+    @property
+    def aic(self) -> float:
+        return 2 * len(self.coefficients) - 2 * self.log_likelihood
+
+    @property
+    def schwarz(self) -> float:
+        return float(np.log(len(self.residuals)) * len(self.coefficients) - 2 * self.log_likelihood)
+
+    @property
+    def p_values(self) -> Floats:
+        low = -np.abs(self.coefficients / self.errors)
+        return 2 * (stdtr(len(self.residuals) - len(low), low) if self.model == "least_squares" else ndtr(low))
+
+
+def least_squares(y: Floats, x: Floats) -> Regression:
+    beta, residuals = _solve(y, x)
+    variances = _inverse_diagonal(x.T @ x) * (residuals @ residuals) / (len(y) - len(beta))
+    return Regression("least_squares", beta, np.sqrt(variances), residuals, float(1 - residuals.var() / y.var()))
+
+
+def spatial_lag(y: Floats, x: Floats, weights: sparse.csr_array) -> Regression:
+    """y = rho W y + X beta + e."""
+    lagged = weights @ y
+    own, neighbours = _solve(y, x)[1], _solve(lagged, x)[1]
+    rho, factors = _maximise(lambda rho: own - rho * neighbours, weights)
+    beta, residuals = _solve(y - rho * lagged, x)
+    errors = _errors(np.column_stack([x, weights @ factors.solve(x @ beta)]), residuals, weights, factors)
+    return Regression("lag", np.append(beta, rho), errors, residuals, _r2(y, y - residuals), _log_determinant(factors))
+
+
+def spatial_error(y: Floats, x: Floats, weights: sparse.csr_array) -> Regression:
+    """y = X beta + u, where u = lambda W u + e."""
+    lagged_y, lagged_x = weights @ y, weights @ x
+    strength, factors = _maximise(lambda each: _solve(y - each * lagged_y, x - each * lagged_x)[1], weights)
+    filtered = x - strength * lagged_x
+    beta, residuals = _solve(y - strength * lagged_y, filtered)
+    errors = _errors(np.column_stack([filtered, np.zeros(len(y))]), residuals, weights, factors)
+    coefficients = np.append(beta, strength)
+    return Regression("error", coefficients, errors, residuals, _r2(y, x @ beta), _log_determinant(factors))
+
+
+FITS = MappingProxyType({"lag": spatial_lag, "error": spatial_error})
+
+
+def _solve(y: Floats, x: Floats) -> tuple[Floats, Floats]:
+    scale = np.linalg.norm(x, axis=0)
+    beta = np.linalg.lstsq(x / scale, y)[0] / scale
+    return beta, y - x @ beta
+
+
+def _inverse_diagonal(matrix: Floats) -> Floats:
+    scale = np.sqrt(np.diag(matrix))
+    return np.diag(np.linalg.inv(matrix / np.outer(scale, scale))) / scale**2
+
+
+def _r2(y: Floats, fitted: Floats) -> float:
+    return float(np.corrcoef(y, fitted)[0, 1] ** 2) if np.ptp(fitted) else 0.0
+
+
+def _factorise(weights: sparse.csr_array, strength: float) -> Any:
+    """I - strength * W is diagonally dominant, so it needs no pivoting."""
+    matrix = sparse.csc_array(sparse.eye_array(weights.shape[0]) - strength * weights)
+    return splu(matrix, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+
+
+def _log_determinant(factors: Any) -> float:
+    return float(np.log(factors.U.diagonal()).sum())
+
+
+def _maximise(residuals: Callable[[float], Floats], weights: sparse.csr_array) -> tuple[float, Any]:
+    """The spatial coefficient at which the concentrated likelihood is highest, and the factors of its filter."""
+    from scipy.optimize import minimize_scalar
+
+    def loss(stretched: float) -> float:
+        strength = float(np.tanh(stretched))
+        left = residuals(strength)
+        return len(left) / 2 * float(np.log(left @ left)) - _log_determinant(_factorise(weights, strength))
+
+    # Smooth responses put the answer very near 1, where the inverse of tanh gives the search room.
+    end, tolerance = np.arctanh(LIMIT), 1e-9 if weights.shape[0] <= EXACT_POINTS else 1e-4
+    best = float(np.tanh(minimize_scalar(loss, bounds=(-end, end), method="bounded", options={"xatol": tolerance}).x))
+    return best, _factorise(weights, best)
+
+
+def _errors(slopes: Floats, residuals: Floats, weights: sparse.csr_array, factors: Any) -> Floats:
+    """From the information matrix, with the variance partialled out. `slopes` are the mean's, by coefficient.
+
+    It needs traces of A = W (I - strength W)^-1: exact up to `EXACT_POINTS`, beyond that from random signs.
+    """
+    n = len(residuals)
+    if n <= EXACT_POINTS:
+        probes = np.eye(n)
+    else:
+        probes = np.random.default_rng(0).choice([-1.0, 1.0], (n, PROBES)) / np.sqrt(PROBES)
+    forward, backward = weights @ factors.solve(probes), weights.T @ factors.solve(probes, "T")
+    information = slopes.T @ slopes / np.mean(residuals**2)
+    information[-1, -1] += np.sum((forward + backward) ** 2) / 2 - 2 * np.sum(probes * forward) ** 2 / n
+    return np.sqrt(_inverse_diagonal(information))
