@@ -109,6 +109,49 @@ def scale(
 
 
 @app.command()
+def centres(
+    region: Annotated[Path, Argument(help="A region file, or a scenario file.")],
+    out: Annotated[Path, Option(help="The folder to write.")],
+    level: Levels = None,
+    segment: Annotated[str | None, Option(help="By default all jobs.")] = None,
+    min_density: Annotated[
+        float | None, Option(help="Jobs per km2 in each zone. By default 2471, ten an acre.")
+    ] = None,
+    min_jobs: Annotated[float | None, Option(help="Jobs in a whole centre. By default 10000.")] = None,
+    false_discovery_rate: Annotated[float | None, Option(help="For local Moran. By default 0.05.")] = None,
+    seed: Annotated[int | None, Option(help="For local Moran's permutations.", min=0)] = None,
+    overwrite: Overwrite = False,
+    quiet: Quiet = False,
+) -> None:
+    """Find the employment centres at each level, by local Moran and by cut-offs."""
+    luti_sim.centres(
+        region,
+        out,
+        levels=level or None,
+        segment=segment,
+        min_density=min_density,
+        min_jobs=min_jobs,
+        false_discovery_rate=false_discovery_rate,
+        seed=seed,
+        overwrite=overwrite,
+        quiet=quiet,
+    )
+
+
+@app.command()
+def points(
+    settings: Annotated[Path, Argument(help="A YAML file with 'points', and perhaps a 'region' and 'terms'.")],
+    out: Annotated[Path, Option(help="The folder to write.")],
+    bandwidth_km: Annotated[float | None, Option(help="By default where Ripley's L(d) - d peaks.")] = None,
+    seed: Annotated[int | None, Option(help="For the random patterns.", min=0)] = None,
+    overwrite: Overwrite = False,
+    quiet: Quiet = False,
+) -> None:
+    """Test how points cluster, and regress their density on their attributes."""
+    luti_sim.points(settings, out, bandwidth_km=bandwidth_km, seed=seed, overwrite=overwrite, quiet=quiet)
+
+
+@app.command()
 def explain(
     run: Run,
     zone: Annotated[str, Argument(help="A zone's id or name.")],

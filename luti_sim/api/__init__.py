@@ -4,6 +4,7 @@ from luti_sim.analysis.account import Account
 from luti_sim.analysis.comparison import Comparison
 from luti_sim.analysis.levels import compare_levels
 from luti_sim.analysis.scale.study import ScaleStudy
+from luti_sim.api.locations import centres, points
 from luti_sim.api.results import compare, compare_runs, explain, export, report
 from luti_sim.api.running import check, fit, run, simulate
 from luti_sim.api.scaling import scale, scale_study
@@ -16,6 +17,7 @@ from luti_sim.reporting.figures import plot_levels, plot_map, plot_zone
 from luti_sim.scenario.scenario import Scenario, load_scenario
 from luti_sim.simulation.folder import open_run
 from luti_sim.simulation.run import Run
+from luti_sim.spatial.density import kernel_density
 
 __all__ = [
     "Account",
@@ -26,6 +28,7 @@ __all__ = [
     "Run",
     "ScaleStudy",
     "Scenario",
+    "centres",
     "check",
     "compare",
     "compare_levels",
@@ -35,6 +38,7 @@ __all__ = [
     "export",
     "fit",
     "init",
+    "kernel_density",
     "load_models",
     "load_region",
     "load_scenario",
@@ -42,6 +46,7 @@ __all__ = [
     "plot_levels",
     "plot_map",
     "plot_zone",
+    "points",
     "report",
     "run",
     "save_models",
