@@ -53,13 +53,14 @@ def centres(
     given = {name: value for name, value in options.items() if value is not None}
     settings, screen = validate(CentreSettings, Document(given, "the options")), Screen(quiet=quiet)
     study = study_centres(_region_of(source), settings, levels=levels, segment=segment)
+    if out is not None:
+        record = {"segment": segment, "settings": settings.model_dump(mode="json"), "inputs": study.region.inputs}
+        _write(Path(out), CENTRES, record, study.tables, lambda path: write_centres_report(path, study), overwrite)
     screen.caveats(study.notes, [])
     screen.heading(f"{study.region.spec.name}: employment centres")
     screen.say(centre_findings(study), "- ")
     screen.show(comparison_listing(study))
     if out is not None:
-        record = {"segment": segment, "settings": settings.model_dump(mode="json"), "inputs": study.region.inputs}
-        _write(Path(out), CENTRES, record, study.tables, lambda path: write_centres_report(path, study), overwrite)
         screen.heading(f"Report: {Path(out) / 'report.html'}")
     return study.tables
 
@@ -81,11 +82,6 @@ def points(
     with screen.progress() as progress:
         study = study_points(pattern, progress)
     tables = point_tables(study)
-    screen.caveats(pattern.notes, point_warnings(study))
-    screen.heading(f"Where the {pattern.spec.name} are")
-    screen.say(point_findings(study), "- ")
-    for listing in point_listings(tables).values():
-        screen.show(listing)
     if out is not None:
         record = {
             "bandwidth_km": study.bandwidth_km,
@@ -94,6 +90,12 @@ def points(
             "inputs": pattern.inputs,
         }
         _write(Path(out), POINTS, record, tables, lambda path: write_points_report(path, study, tables), overwrite)
+    screen.caveats(pattern.notes, point_warnings(study))
+    screen.heading(f"Where the {pattern.spec.name} are")
+    screen.say(point_findings(study), "- ")
+    for listing in point_listings(tables).values():
+        screen.show(listing)
+    if out is not None:
         screen.heading(f"Report: {Path(out) / 'report.html'}")
     return tables
 

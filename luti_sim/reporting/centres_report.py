@@ -57,7 +57,7 @@ def centre_findings(study: CentreStudy) -> list[str]:
             largest = study.centres[study.centres["method"] == method].iloc[0]
             line += f" The largest, around {largest['name']}, has {largest['jobs']:,.0f}."
         if len(rows) > 1:
-            line += f" Against that, {_found(coarse, label)}"
+            line += f" At the other end, {_found(coarse, label)}"
             if fine["centres"] and coarse["centres"]:
                 line += f" The two overlap by {coarse['job_overlap']:.0%} of their {label}."
         lines.append(line)

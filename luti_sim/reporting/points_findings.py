@@ -71,8 +71,8 @@ def point_warnings(study: PointStudy) -> list[str]:
             )
         if len(selection.fits) > 1 and (strength := selection.chosen.coefficients[-1]) > NEAR_ONE:
             lines.append(
-                f"The spatial coefficient is {strength:.3f}. A kernel makes neighbours' densities alike, so this and "
-                "the high fit come largely from the smoothing. They are no evidence that the points attract each other."
+                f"The spatial coefficient is {strength:.3f}. A kernel makes neighbours' densities alike, so it comes "
+                "largely from the smoothing. It is no evidence that the points attract each other."
             )
     return lines
 

@@ -68,7 +68,8 @@ def read_pattern(source: PointsSource, options: Mapping[str, Any]) -> Pattern:
         raise InputError(f"{document.where('region')}: 'region' is not a path. Give that of a region file.")
     region = None if region_source is None else load_region(region_source)
 
-    table, notes = _read_rows(spec), list[str]()
+    notes: list[str] = []
+    table = _read_rows(spec)
     projection = region.zones.projection if region else _own_projection(table, spec.points, notes)
     xy = projection.points(table, spec.points)
     _require_enough(table.name, len(xy), "are left", "Check the file, and its 'where'.")

@@ -4,11 +4,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from luti_sim.files.settings import Positive, Settings, Texts, by_form, form, value_or_mapping
+from luti_sim.files.settings import Settings, Texts, by_form, form, value_or_mapping
 from luti_sim.region.spec import Located, Name, PlacesSpec
 from luti_sim.spatial.pairs import Correction
 
 DENSITY = "density"
+Km = Annotated[float, Field(ge=0.001)]
 
 
 class PointVariable(Settings):
@@ -46,10 +47,10 @@ class PointsSpec(Settings):
     """Joined by +, as in a utility. Without them there is no regression."""
     quadrats: Annotated[int, Field(ge=2, le=100)] | None = None
     """How many along the window's longer side."""
-    max_km: Positive | None = None
+    max_km: Km | None = None
     correction: Correction = "translation"
     simulations: Annotated[int, Field(ge=19, le=9999)] = 99
-    bandwidth_km: Annotated[float, Field(ge=0.001, le=10_000)] | None = None
+    bandwidth_km: Km | None = None
     neighbours: Annotated[int, Field(ge=1)] = 12
     power: Annotated[float, Field(gt=0, le=4)] = 1.0
     """A neighbour weighs one over its distance to this power."""

@@ -48,6 +48,7 @@ class PointStudy:
 
 def study_points(pattern: Pattern, progress: Callable[[str, int, int], None]) -> PointStudy:
     spec, xy, window = pattern.spec, pattern.xy, pattern.window
+    _check_distances(pattern)
     terms = Terms(pattern)
     design = terms.design()
     with located(pattern.document.where("neighbours")):
@@ -80,16 +81,21 @@ def study_points(pattern: Pattern, progress: Callable[[str, int, int], None]) ->
     )
 
 
+def _check_distances(pattern: Pattern) -> None:
+    """Catches metres given for km."""
+    across = pattern.window.sides.min() / 1000
+    for name in ("max_km", "bandwidth_km"):
+        if (km := getattr(pattern.spec, name)) and km > across:
+            raise InputError(
+                f"{pattern.document.where(name)}: '{name}' is {km:g}, but the window is {across:.3g} km across. "
+                "Give less than that, in km."
+            )
+
+
 def _curve(pattern: Pattern) -> Ripley:
-    spec, window, where = pattern.spec, pattern.window, pattern.document.where
-    reach = spec.max_km and 1000 * spec.max_km
-    if reach and reach > window.sides.min():
-        raise InputError(
-            f"{where('max_km')}: 'max_km' is {spec.max_km:g}, but the window is {window.sides.min() / 1000:.3g} km "
-            "across. Give less than that, in km."
-        )
-    with located(where("correction")):
-        radii = even_radii(window, reach)
+    spec, window = pattern.spec, pattern.window
+    with located(pattern.document.where("correction")):
+        radii = even_radii(window, spec.max_km and 1000 * spec.max_km)
         return ripley(
             pattern.xy, window, radii, correction=spec.correction, simulations=spec.simulations, seed=spec.seed
         )

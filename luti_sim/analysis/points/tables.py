@@ -7,6 +7,8 @@ import shapely
 from luti_sim.analysis.coordinates import in_own_system
 from luti_sim.analysis.points.study import PointStudy
 
+NEGLIGIBLE = 1e-12  # points per km2
+
 
 def point_tables(study: PointStudy) -> dict[str, pd.DataFrame]:
     """Always the same tables, so that a replaced result leaves none behind. Those that do not apply have no rows."""
@@ -62,6 +64,7 @@ def _zones(study: PointStudy) -> pd.DataFrame:
             at[zone], seen[zone] = shapely.get_coordinates(shapely.point_on_surface(part))[0], True
     density = np.full(len(at), np.nan)
     density[seen] = study.density_at(at[seen])
+    density[density < NEGLIGIBLE] = 0  # a region would not read a number such as 1e-150
     counts = np.bincount(held[held >= 0], minlength=len(at))
     return pd.DataFrame({"zone": zones.finest.ids, "name": zones.finest.labels, "points": counts, "density": density})
 

@@ -38,7 +38,7 @@ loadData().then((data) => {
     ], titled("Distance, km; dotted: the bandwidth"), titled("L(d) - d, km")),
     () => drawInWindow("points", {
       x: data.xy[0], y: data.xy[1], mode: "markers", hovertemplate: "%{marker.color:,.3r} per km²<extra></extra>",
-      marker: { size: 5, color: data.density, cmin: 0, colorscale: evenly(SEQUENTIAL.slice(1).map(([, colour]) => colour)), colorbar: bar(unit) },
+      marker: { size: 5, color: data.density, colorscale: evenly(SEQUENTIAL.slice(1).map(([, colour]) => colour)), colorbar: bar(unit) },
     }),
     () => data.level && drawMap("zones-map", data.level, data.zones.density.map((value) => value ?? NaN), { unit, signed: false, digits: 1 }),
     () => drawChart("moran", [line(widths, bandwidths.moran, "Moran's I", BLUE)], byBandwidth(), titled("Moran's I")),

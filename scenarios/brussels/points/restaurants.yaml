@@ -11,5 +11,6 @@ points:
 variables:
   dist_centre: {distance_to: centre}
   dist_train: {distance_to: ic_stations}
+max_km: 8   # at the default of 4.2 km, L(d) - d has not yet begun to fall
 response: log(density)
 terms: log(dist_centre) + log(dist_train) + log1p(population / area) + log1p(jobs / area)
