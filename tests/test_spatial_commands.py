@@ -206,7 +206,7 @@ def test_openstreetmap_nodes_and_buildings_are_read_with_their_tags(tmp_path):
         ({"table": shops().assign(x=lambda rows: rows["x"] + 9000)}, "0 points lie in the window"),
         ({"table": shops().assign(x=lambda rows: rows["x"] + 900), "window": "hull"}, "lie in no zone"),
         ({"table": shops().assign(y=grid.SOUTH + 5.0), "window": "hull"}, "no area"),
-        ({"bandwidth_km": 500}, "'bandwidth_km' is 500, but the window is 1 km"),
+        ({"bandwidth_km": 500}, "'bandwidth_km' is 500, but the window is 6 km"),
         ({"max_km": 500}, "Give less than that, in km"),
         ({"window": "hull", "correction": "isotropic"}, "needs a rectangular window"),
         ({"bandwith_km": 1}, "Did you mean 'bandwidth_km'"),

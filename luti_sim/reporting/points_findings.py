@@ -107,8 +107,8 @@ def point_listings(tables: dict[str, pd.DataFrame]) -> dict[str, Listing]:
             coefficients,
             model=("Model", TEXT),
             term=("Term", TEXT),
-            coefficient=("Estimate", "#.4g"),
-            se=("Error", "#.3g"),
+            coefficient=("Estimate", ".4g"),
+            se=("Error", ".3g"),
             p=("p", ".3f"),
         ),
     }

@@ -82,9 +82,8 @@ def study_points(pattern: Pattern, progress: Callable[[str, int, int], None]) ->
 
 
 def _check_distances(pattern: Pattern) -> None:
-    """Catches metres given for km."""
-    across = pattern.window.sides.min() / 1000
-    for name in ("max_km", "bandwidth_km"):
+    """Catches metres given for km. K must stay within the window's shorter side; a kernel within its longer."""
+    for name, across in zip(("max_km", "bandwidth_km"), np.sort(pattern.window.sides) / 1000, strict=True):
         if (km := getattr(pattern.spec, name)) and km > across:
             raise InputError(
                 f"{pattern.document.where(name)}: '{name}' is {km:g}, but the window is {across:.3g} km across. "
