@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from luti_sim.errors import InputError, examples
-from luti_sim.network.osm import KEPT_TAGS, speed_limit
+from luti_sim.network.osm import KEPT_TAGS, lane_count, speed_limit
 
 
 def read_graphml(path: Path) -> Any:
@@ -27,6 +27,10 @@ def graph_tables(graph: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
     links = pd.DataFrame([{**data, "from": tail, "to": head} for tail, head, data in graph.edges(data=True)])
     for tag in {*KEPT_TAGS, "maxspeed"} & set(links):
         links[tag] = [";".join(_merged_values(value)) for value in links[tag]]
+    if "lanes" in links and "oneway" in links:  # OSMnx gives each direction of a road the lanes of both
+        ways = np.where(links["oneway"].astype(str).str.lower().isin(["false", "no", "0"]), 2, 1)
+        lanes = np.array([lane_count(text) for text in links["lanes"]]) / ways
+        links["lanes"] = [f"{count:g}" if count > 0 else "" for count in lanes]
     return nodes, links
 
 

@@ -18,38 +18,46 @@ BATCH = 32
 
 
 class Hierarchy:
-    """Routes on one network's links, under any link costs."""
+    """Routes on one network's links, under any link costs.
+
+    Nodes are numbered by rank: paths from a network node start at `leave`, and paths to it end at `arrive`. The arcs
+    of a node, from `first[node]` to `first[node + 1]`, join it to its higher neighbours, `upper`.
+    """
 
     def __init__(self, network: Network) -> None:
         size = network.routing_size
         tail, head = network.tail, network.arrival[network.head]
         rank = _elimination_order(tail, head, size)
-        self._leave, self._arrive = rank, rank[network.arrival]
+        self.leave, self.arrive = rank, rank[network.arrival]
+        self.link_count = len(tail)
         self._links = np.flatnonzero(tail != head)
         tail, head = rank[tail[self._links]], rank[head[self._links]]
         low, high = np.minimum(tail, head), np.maximum(tail, head)
         edges = sparse.csr_array((np.ones(len(low)), (low, high)), shape=(size, size))
-        self._first, self._upper = _add_shortcuts(edges.indptr.astype(np.int64), edges.indices.astype(np.int64))
-        lower = np.repeat(np.arange(size), np.diff(self._first))
-        keys = lower * size + self._upper
+        self.first, self.upper = _add_shortcuts(edges.indptr.astype(np.int64), edges.indices.astype(np.int64))
+        lower = np.repeat(np.arange(size), np.diff(self.first))
+        keys = lower * size + self.upper
         order = np.argsort(keys)
-        self._upper = self._upper[order]
-        self._arc = np.searchsorted(keys[order], low * size + high)
-        self._downward = (tail > head).astype(np.int64)
+        self.upper = self.upper[order]
+        self._step = 2 * np.searchsorted(keys[order], low * size + high) + (tail > head)
+
+    def customize(self, link_costs: Floats) -> tuple[Floats, Ints]:
+        """The cost of each step, and its two parts. Step `2 * arc` goes up an arc, and the next one down it.
+
+        The parts of a shortcut are two earlier steps; those of any other step are -1 and its cheapest link.
+        """
+        return _customize(self.first, self.upper, self._links, self._step, link_costs[self._links].astype(float))
 
     def times(self, minutes: Floats, origins: Ints, destinations: Ints) -> Floats:
         """Shortest times from each origin node to each destination node; infinite where there is no path."""
-        costs = np.full((2, len(self._upper)), np.inf)
-        np.minimum.at(costs, (self._downward, self._arc), minutes[self._links])
-        _customize(self._first, self._upper, costs[0], costs[1])
-
-        sources, targets = self._leave[origins], self._arrive[destinations]
-        above_targets = _ancestors(self._first, self._upper, targets)
-        above_sources = _ancestors(self._first, self._upper, sources)
+        costs = self.customize(minutes)[0]
+        sources, targets = self.leave[origins], self.arrive[destinations]
+        above_targets = _ancestors(self.first, self.upper, targets)
+        above_sources = _ancestors(self.first, self.upper, sources)
         used = above_sources | above_targets
         number = np.cumsum(used) - 1
-        up = self._restrict(costs[0], above_sources, used, number)
-        down = self._restrict(costs[1], above_targets, used, number)
+        up = self._restrict(costs[::2], above_sources, used, number)
+        down = self._restrict(costs[1::2], above_targets, used, number)
         result = np.empty((len(origins), len(destinations)))
 
         def sweep(rows: slice) -> None:
@@ -64,9 +72,9 @@ class Hierarchy:
 
     def _restrict(self, costs: Floats, nodes: Flags, used: Flags, number: Ints) -> tuple[Ints, Ints, Floats]:
         """The passable arcs of `nodes`, renumbered over the used nodes."""
-        keep = np.repeat(nodes, np.diff(self._first)) & np.isfinite(costs)
-        kept_before = np.concatenate([[0], np.cumsum(keep)])[self._first]
-        return kept_before[np.append(used, True)], number[self._upper[keep]], costs[keep]
+        keep = np.repeat(nodes, np.diff(self.first)) & np.isfinite(costs)
+        kept_before = np.concatenate([[0], np.cumsum(keep)])[self.first]
+        return kept_before[np.append(used, True)], number[self.upper[keep]], costs[keep]
 
 
 def _elimination_order(tail: Ints, head: Ints, size: int) -> Ints:
@@ -116,16 +124,22 @@ def _add_shortcuts(edge_first: Ints, edge_upper: Ints) -> tuple[Ints, Ints]:
 
 
 @njit(cache=True, nogil=True)
-def _customize(first: Ints, upper: Ints, up: Floats, down: Floats) -> None:
-    """Lower each arc's cost to that of any path through a lower node. Each node's arcs are sorted by rank."""
+def _customize(first: Ints, upper: Ints, links: Ints, steps: Ints, link_costs: Floats) -> tuple[Floats, Ints]:
+    """Lower each step's cost to that of any path through a lower node. Each node's arcs are sorted by rank."""
+    costs, parts = np.full(2 * len(upper), np.inf), np.full((2 * len(upper), 2), -1)
+    for index, step in enumerate(steps):
+        if link_costs[index] < costs[step]:
+            costs[step], parts[step, 1] = link_costs[index], links[index]
     for node in range(len(first) - 1):
         for near in range(first[node], first[node + 1]):
             arc = first[upper[near]]
             for far in range(near + 1, first[node + 1]):
                 while upper[arc] != upper[far]:
                     arc += 1
-                up[arc] = min(up[arc], down[near] + up[far])
-                down[arc] = min(down[arc], down[far] + up[near])
+                for step, down, up in ((2 * arc, 2 * near + 1, 2 * far), (2 * arc + 1, 2 * far + 1, 2 * near)):
+                    if costs[down] + costs[up] < costs[step]:
+                        costs[step], parts[step, 0], parts[step, 1] = costs[down] + costs[up], down, up
+    return costs, parts
 
 
 @njit(cache=True, nogil=True)

@@ -28,7 +28,8 @@ DEFAULT_KMH = MappingProxyType(
         "living_street": 15.0,
     }
 )
-KEPT_TAGS = ("highway", "name", "ref", "tunnel", "bridge")
+KEPT_TAGS = ("highway", "name", "ref", "tunnel", "bridge", "lanes")
+BY_DIRECTION = ("forward", "backward", "lanes:forward", "lanes:backward")
 NO_CARS = {"no", "private", "agricultural", "forestry", "emergency", "bus", "psv"}
 
 
@@ -54,6 +55,23 @@ def directions(tags: Mapping[str, str]) -> tuple[bool, bool]:
     return True, not (oneway in {"yes", "true", "1"} or (implied and oneway not in {"no", "false", "0"}))
 
 
+def lane_counts(tags: Mapping[str, str]) -> tuple[str, str]:
+    """The lanes along a way and against it, as text; empty if unknown. Its `lanes` tag counts both directions."""
+    total, *sides = (lane_count(tags.get(key, "")) for key in ("lanes", "lanes:forward", "lanes:backward"))
+    if all(directions(tags)):
+        rest = [total - other if total > other else total / 2 for other in reversed(sides)]
+    else:
+        rest = [total, total]
+    forward, backward = (own if own > 0 else left for own, left in zip(sides, rest, strict=True))
+    return f"{forward:g}" if forward > 0 else "", f"{backward:g}" if backward > 0 else ""
+
+
+def lane_count(text: str) -> float:
+    """The number in a `lanes` tag; the least of several, since the narrowest stretch binds; NaN if there is none."""
+    parts = [float(part) for part in re.split(r"[;|]", text) if re.fullmatch(r"\s*\d+(\.\d+)?\s*", part)]
+    return min((part for part in parts if part > 0), default=np.nan)
+
+
 def read_osm(path: Path, speeds: Mapping[str, float]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Junctions (x and y in degrees, by id) and the one-way links between them (from, to, km, minutes, tags)."""
     from pyproj import Geod
@@ -69,11 +87,13 @@ def read_osm(path: Path, speeds: Mapping[str, float]) -> tuple[pd.DataFrame, pd.
     start, end = start[way[start] == way[end]], end[way[start] == way[end]]
     links = ways.iloc[way[start]].assign(km=(along[end] - along[start]) / 1000)
     both = pd.concat(
-        links.assign(**{"from": node[tail], "to": node[head], "minutes": 60 * links["km"] / links[direction]})
+        links.assign(**{"from": node[tail], "to": node[head], "minutes": 60 * links["km"] / links[direction]}).assign(
+            lanes=links[f"lanes:{direction}"]
+        )
         for direction, tail, head in (("forward", start, end), ("backward", end, start))
     )
     nodes = points.iloc[junctions].drop_duplicates("node").set_index("node")[["x", "y"]]
-    return nodes, both.dropna(subset="minutes").drop(columns=["forward", "backward"]).reset_index(drop=True)
+    return nodes, both.dropna(subset="minutes").drop(columns=list(BY_DIRECTION)).reset_index(drop=True)
 
 
 def _read_ways(path: Path, speeds: Mapping[str, float]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -94,7 +114,7 @@ def _read_ways(path: Path, speeds: Mapping[str, float]) -> tuple[pd.DataFrame, p
             ]
             if not any(directions(tags)):
                 continue
-            row = (*kmh, str(way.id), *(tags.get(key, "") for key in KEPT_TAGS))
+            row = (*kmh, *lane_counts(tags), str(way.id), *(tags.get(key, "") for key in KEPT_TAGS))
             ways.append(row)
             for node in way.nodes:
                 location = node.location
@@ -108,5 +128,5 @@ def _read_ways(path: Path, speeds: Mapping[str, float]) -> tuple[pd.DataFrame, p
         raise InputError(f"{path.name}: holds no roads for cars. Check that the extract includes 'highway' ways.")
     return (
         pd.DataFrame(points, columns=["way", "node", "x", "y"]),
-        pd.DataFrame(ways, columns=["forward", "backward", "way", *KEPT_TAGS]),
+        pd.DataFrame(ways, columns=[*BY_DIRECTION, "way", *KEPT_TAGS]),
     )
