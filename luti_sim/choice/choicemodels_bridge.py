@@ -1,5 +1,6 @@
 """Estimation by choicemodels. It runs formulas as code, so it sees only computed columns under generated names."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -29,7 +30,13 @@ def choicemodels_fit(x: Floats, sets: Ints) -> Any:
     table = pd.DataFrame(x[sets.ravel()], columns=generated_names(x.shape[1]))
     table["case"] = np.repeat(np.arange(len(sets)), sets.shape[1])
     table["chosen"] = np.tile(np.arange(sets.shape[1]) == 0, len(sets)).astype(int)
-    return MultinomialLogit(table, generated_expression(x.shape[1]), "case", "chosen").fit()
+    # It logs "did not converge" at good maxima too, so the caller judges by the gradient instead.
+    logger = logging.getLogger("choicemodels.mnl")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        return MultinomialLogit(table, generated_expression(x.shape[1]), "case", "chosen").fit()
+    finally:
+        logger.disabled = was_disabled
 
 
 def fit_with_choicemodels(x: Floats, sets: Ints, terms: Sequence[str]) -> Estimate:
