@@ -6,7 +6,7 @@ tree. It is never run as code.
 
 import ast
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from types import MappingProxyType
@@ -51,6 +51,25 @@ OPERATORS: MappingProxyType[type, Callable[..., Any]] = MappingProxyType(
     }
 )
 
+# For each smooth operation, its derivative by each argument.
+PARTIALS: MappingProxyType[type | str, Callable[..., tuple[Any, ...]]] = MappingProxyType(
+    {
+        ast.Add: lambda a, b: (1, 1),
+        ast.Sub: lambda a, b: (1, -1),
+        ast.Mult: lambda a, b: (b, a),
+        ast.Div: lambda a, b: (1 / b, -a / b**2),
+        ast.Pow: lambda a, b: (b * a ** (b - 1), a**b * np.log(a)),
+        ast.USub: lambda a: (-1,),
+        "log": lambda a: (1 / a,),
+        "log1p": lambda a: (1 / (1 + a),),
+        "exp": lambda a: (np.exp(a),),
+        "sqrt": lambda a: (0.5 / np.sqrt(a),),
+        "abs": lambda a: (np.sign(a),),
+        "min": lambda a, b: (a <= b, a > b),
+        "max": lambda a, b: (a >= b, a < b),
+    }
+)
+
 
 @dataclass(frozen=True)
 class Expression:
@@ -66,17 +85,41 @@ class Expression:
         """The variables that it reads."""
         return list(dict.fromkeys(_names(self.tree)))
 
+    @property
+    def label_names(self) -> list[str]:
+        """The variables that it reads only as labels: in `C(...)`, or tested against text or each other."""
+        labels = [call.args[0] for call in _category_calls(self.tree)]
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq | ast.NotEq):
+                sides = _children(node)
+                if all(isinstance(side, ast.Name) or isinstance(getattr(side, "value", 0), str) for side in sides):
+                    labels += sides
+        read, as_labels = _names(self.tree), [name for label in labels for name in _names(label)]
+        return [name for name in self.names if read.count(name) == as_labels.count(name)]
+
     def __call__(self, lookup: Lookup) -> Any:
         """Its values. A log of zero or the like gives a value that is not finite, for the caller to report."""
         with np.errstate(all="ignore"):
             return _numeric(self.tree, lookup, self.category)
 
+    def slope(self, lookup: Lookup, variable: str) -> Any:
+        """Its derivative by a variable. That of a comparison is zero."""
+        with np.errstate(all="ignore"):
+            return _slope(self.tree, lookup, self.category, variable)
+
+    def categories(self, lookup: Lookup) -> list[str]:
+        """The values of x, in order, if it holds `C(x)`."""
+        calls = _category_calls(self.tree)
+        return np.unique(_labels(lookup(ast.unparse(calls[0].args[0])))).tolist() if calls else []
+
     def columns(self, lookup: Lookup) -> list["Expression"]:
         """Itself; or, if it holds `C(x)`, one expression for each category of x but the first."""
-        calls = _category_calls(self.tree)
-        if not calls:
+        return self.columns_for(self.categories(lookup))
+
+    def columns_for(self, labels: Sequence[str]) -> list["Expression"]:
+        """The same, for categories that are already known."""
+        if not labels:
             return [self]
-        labels = np.unique(_labels(lookup(ast.unparse(calls[0].args[0]))))
         if not 1 < len(labels) <= MAX_CATEGORIES:
             raise InputError(
                 f"'{self.text}' has {len(labels):,} categories, but needs between 2 and {MAX_CATEGORIES}. "
@@ -219,3 +262,14 @@ def _evaluate(node: ast.expr, lookup: Lookup, category: str | None) -> Any:
         case ast.BinOp(op=step) | ast.UnaryOp(op=step) | ast.Compare(ops=[step]):
             return OPERATORS[type(step)](*parts)
     raise AssertionError(node)
+
+
+def _slope(node: ast.expr, lookup: Lookup, category: str | None, variable: str) -> Any:
+    if isinstance(node, ast.Name | ast.Attribute):
+        return float(_name(node) == variable)
+    operation = ast.unparse(node.func) if isinstance(node, ast.Call) else type(getattr(node, "op", None))
+    if operation not in PARTIALS or variable not in _names(node):
+        return 0.0
+    partials = PARTIALS[operation](*(_numeric(child, lookup, category) for child in _children(node)))
+    inner = [_slope(child, lookup, category, variable) for child in _children(node)]
+    return sum(np.where(slope == 0, 0.0, partial * slope) for partial, slope in zip(partials, inner, strict=True))

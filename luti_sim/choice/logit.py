@@ -83,7 +83,7 @@ def fit_logit(x: Floats, choices: Choices, terms: Sequence[str], start: Floats |
         value, gradient, information = trial
     weakest = np.abs(np.linalg.eigh(information)[1][:, 0])
     raise EstimationError(
-        f"the fit does not converge: the coefficient of {_involved(weakest, terms)} grows without limit, because it "
+        f"the fit does not converge: the coefficient of {involved(weakest, terms)} grows without limit, because it "
         "separates the chosen zones from zones that nobody chose. Remove the term, or merge rare categories."
     )
 
@@ -98,12 +98,12 @@ def standardise(x: Floats, terms: Sequence[str]) -> tuple[Floats, Floats]:
         )
     scale = x.std(axis=0)
     if (flat := scale <= 1e-12 * np.abs(x).max(axis=0)).any():
-        raise EstimationError(f"{_involved(flat * 1.0, terms)} has the same value in every zone. Remove it.")
+        raise EstimationError(f"{involved(flat * 1.0, terms)} has the same value in every zone. Remove it.")
     z = (x - x.mean(axis=0)) / scale
     variances, directions = np.linalg.eigh(z.T @ z / zones)
     if terms and variances[0] < FLAT:
         raise EstimationError(
-            f"{_involved(np.abs(directions[:, 0]), terms)} are collinear: one follows from the rest. Remove one."
+            f"{involved(np.abs(directions[:, 0]), terms)} are collinear: one follows from the rest. Remove one."
         )
     return z, scale
 
@@ -113,15 +113,21 @@ def zone_robust_covariance(x: Floats, counts: Floats, offset: Floats, coefficien
     utility = x @ coefficients + offset
     share = np.exp(utility - utility.max())
     share /= share.sum()
-    expected, centred = counts.sum() * share, x - share @ x
-    bread = np.linalg.inv((centred.T * expected) @ centred)
-    residual = counts - expected
-    if hc3:
-        leverage = share + expected * ((centred @ bread) * centred).sum(axis=1)
-        residual /= np.maximum(1 - leverage, 1e-6)
-    influence = (centred * residual[:, None]) @ bread
+    influence = zone_influence(x - share @ x, counts, share, hc3=hc3)
     return influence.T @ influence
 
 
-def _involved(loadings: Floats, terms: Sequence[str]) -> str:
+def zone_influence(slopes: Floats, counts: Floats, share: Floats, *, hc3: bool) -> Floats:
+    """How far each zone moves the estimates, given the derivatives of its log share: zones by parameters."""
+    expected = counts.sum() * share
+    bread = np.linalg.inv((slopes.T * expected) @ slopes)
+    residual = counts - expected
+    if hc3:
+        leverage = share + expected * ((slopes @ bread) * slopes).sum(axis=1)
+        residual /= np.maximum(1 - leverage, 1e-6)
+    return (slopes * residual[:, None]) @ bread
+
+
+def involved(loadings: Floats, terms: Sequence[str]) -> str:
+    """The terms that take part in a direction, for a message."""
     return " and ".join(f"'{term}'" for term, load in zip(terms, loadings, strict=True) if load > 0.05 * loadings.max())

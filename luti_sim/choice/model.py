@@ -13,7 +13,7 @@ from scipy.special import ndtr
 from luti_sim.arrays import Floats
 from luti_sim.choice.choicemodels_bridge import generated_expression
 from luti_sim.errors import InputError
-from luti_sim.files.settings import Settings, validate
+from luti_sim.files.settings import Settings, SettingsT, validate
 from luti_sim.files.yaml_text import read_yaml
 
 FORMAT_VERSION = 1
@@ -40,10 +40,13 @@ class LogitModel(Settings):
     coefficients: dict[str, float]
     fit: FitStatistics | None = None
     """Absent where the user stated the coefficients."""
+    structure: str = "plain"
+    parameters: dict[str, float] = {}
+    """The structure's own, such as lambdas. In the covariances they follow the coefficients."""
 
     @model_validator(mode="after")
     def _square(self) -> Self:
-        count = len(self.coefficients)
+        count = len(self.coefficients) + len(self.parameters)
         for matrix in (self.fit.hessian_covariance, self.fit.robust_covariance) if self.fit else ():
             if [len(row) for row in matrix] != [count] * count:
                 raise ValueError("each covariance needs a row and a column per coefficient. Remove 'fit', or refit.")
@@ -56,23 +59,33 @@ class LogitModel(Settings):
     @property
     def covariance(self) -> Floats:
         """Zone-robust; zero for stated coefficients."""
-        shape = (len(self.coefficients),) * 2
+        return self.joint_covariance[: len(self.coefficients), : len(self.coefficients)]
+
+    @property
+    def estimates(self) -> Floats:
+        """The coefficients, followed by the structure's parameters."""
+        return np.array([*self.coefficients.values(), *self.parameters.values()])
+
+    @property
+    def joint_covariance(self) -> Floats:
+        """The zone-robust covariance of `estimates`."""
+        shape = (len(self.estimates),) * 2
         return np.reshape(self.fit.robust_covariance, shape) if self.fit else np.zeros(shape)
 
     def table(self) -> pd.DataFrame:
         """A row per coefficient, with both standard errors and the fit's statistics."""
-        count, fit = len(self.coefficients), self.fit
-        robust = np.sqrt(np.diag(self.covariance)) if fit else np.full(count, np.nan)
+        count, fit = len(self.estimates), self.fit
+        robust = np.sqrt(np.diag(self.joint_covariance)) if fit else np.full(count, np.nan)
         value, null = (fit.log_likelihood, fit.null_log_likelihood) if fit else (np.nan, np.nan)
         with np.errstate(all="ignore"):
-            z = self.beta / robust
+            z = self.estimates / np.where(robust > 0, robust, np.nan)
         return pd.DataFrame(
             {
                 "agent": self.agent,
                 "level": self.level,
                 "segment": self.segment,
-                "term": pd.Series(list(self.coefficients), dtype=str),
-                "coefficient": self.beta,
+                "term": pd.Series([*self.coefficients, *self.parameters], dtype=str),
+                "coefficient": self.estimates,
                 "robust_se": robust,
                 "hessian_se": np.sqrt(np.diag(fit.hessian_covariance)) if fit and count else robust,
                 "p_value": 2 * ndtr(-np.abs(z)),
@@ -89,6 +102,8 @@ class LogitModel(Settings):
         """A choicemodels result over columns x0, x1, ...: one per coefficient, then the log of size if there is one."""
         from choicemodels import MultinomialLogitResults
 
+        if self.parameters:
+            raise InputError(f"choicemodels has only plain logit, and this model is {self.structure}. Fit a plain one.")
         parameters = [*self.coefficients.values(), *([1.0] if self.size else [])]
         return MultinomialLogitResults(generated_expression(len(parameters)), fitted_parameters=parameters)
 
@@ -126,16 +141,24 @@ def coefficient_table(models: Sequence[LogitModel]) -> pd.DataFrame:
 
 def save_models(models: Sequence[LogitModel], path: str | Path) -> None:
     """Write models as YAML, which a scenario can name under `jobs: {models: ...}`."""
-    content = _ModelFile(format_version=FORMAT_VERSION, models=list(models)).model_dump()
+    write_model_file({"models": [model.model_dump() for model in models]}, path)
+
+
+def load_models(path: str | Path) -> list[LogitModel]:
+    return read_model_file(_ModelFile, path, "'luti-sim fit --out'").models
+
+
+def write_model_file(content: dict[str, Any], path: str | Path) -> None:
+    content = {"format_version": FORMAT_VERSION, **content}
     text = yaml.safe_dump(content, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
     Path(path).write_text(text, encoding="utf-8")
 
 
-def load_models(path: str | Path) -> list[LogitModel]:
+def read_model_file(schema: type[SettingsT], path: str | Path, writer: str) -> SettingsT:
     document = read_yaml(Path(path))
     if document.values.get("format_version") != str(FORMAT_VERSION):
         raise InputError(
             f"{document.name}: is not a file of fitted models in format {FORMAT_VERSION}. "
-            "Write one with 'luti-sim fit --out', or upgrade luti-sim if a newer release wrote it."
+            f"Write one with {writer}, or upgrade luti-sim if a newer release wrote it."
         )
-    return validate(_ModelFile, document).models
+    return validate(schema, document)

@@ -1,9 +1,12 @@
 """Choice sets of sampled alternatives, for estimation. Simulation always uses every zone."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
 from luti_sim.arrays import Floats, Ints
+from luti_sim.choice.design import Design, run_starts
 from luti_sim.choice.logit import Choices
 
 
@@ -39,3 +42,30 @@ def sampled_choices(sets: Ints, zones: int, offset: Floats | None = None) -> Cho
     matrix = sparse.csr_array((np.ones(sets.size), sets.ravel(), starts), shape=(len(sets), zones))
     counts = np.bincount(sets[:, 0], minlength=zones).astype(float)
     return Choices(counts, np.zeros(zones) if offset is None else offset, matrix, np.ones(len(sets)))
+
+
+def sample_strata(design: Design, strata: Ints, each: int, random: np.random.Generator) -> Design:
+    """Up to `each` rows from each stratum of each case, the chosen row among them. One stratum is uniform sampling.
+
+    McFadden's correction is the log of the stratum's size over the number taken from it.
+    """
+    keys = np.where(design.chosen > 0, -1.0, random.random(len(strata)))
+    groups = design.case * (strata.max() + 1) + strata
+    order = np.lexsort((keys, groups))
+    starts = run_starts(groups[order])
+    sizes = np.diff(starts)
+    rank, correction = np.empty(len(order)), np.empty(len(order))
+    rank[order] = np.arange(len(order)) - np.repeat(starts[:-1], sizes)
+    correction[order] = np.repeat(np.log(sizes / np.minimum(sizes, each)), sizes)
+    return replace(design, offset=design.offset + correction).rows(rank < each)
+
+
+def sample_weighted(design: Design, weights: Floats, alternatives: int, random: np.random.Generator) -> Design:
+    """Each case's chosen row, and others drawn with replacement in proportion to positive weights.
+
+    McFadden's correction is the log of the times that a row is in the set over its chance of being drawn.
+    """
+    chances = weights / np.bincount(design.case, weights)[design.case]
+    drawn = design.draw_rows(chances, alternatives - 1, random)
+    times = np.bincount(drawn.ravel(), minlength=len(weights)) + design.chosen
+    return replace(design, offset=design.offset + np.log(times.clip(1) / chances)).rows(times > 0)

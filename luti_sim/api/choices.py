@@ -1,0 +1,65 @@
+"""Choice models on a long table: fit one, then predict with it and test it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from luti_sim.choice.choice_model import ChoiceModel, fit_table, load_choice_model
+from luti_sim.choice.effects import derivatives, elasticities, willingness_to_pay
+from luti_sim.choice.hypotheses import (
+    compare_models,
+    cross_alternative_test,
+    hausman_mcfadden_test,
+    likelihood_ratio_test,
+    wald_test,
+)
+from luti_sim.choice.joint import joint_choices
+from luti_sim.choice.long_table import TableSource
+from luti_sim.choice.prediction import logsums, probabilities, residuals, simulate_choices
+from luti_sim.choice.specification import Specification
+from luti_sim.files.settings import validate
+from luti_sim.files.yaml_text import Document
+from luti_sim.reporting.screen import Screen
+
+__all__ = [
+    "ChoiceModel",
+    "compare_models",
+    "cross_alternative_test",
+    "derivatives",
+    "elasticities",
+    "fit_choices",
+    "hausman_mcfadden_test",
+    "joint_choices",
+    "likelihood_ratio_test",
+    "load_choice_model",
+    "logsums",
+    "probabilities",
+    "residuals",
+    "simulate_choices",
+    "wald_test",
+    "willingness_to_pay",
+]
+
+
+def fit_choices(
+    table: TableSource,
+    utility: str,
+    *,
+    nests: Mapping[Any, Iterable[Any]] | Sequence[str] | None = None,
+    quiet: bool = False,
+    **options: Any,
+) -> ChoiceModel:
+    """Fit a choice model to a DataFrame or file with a row for each case and alternative.
+
+        case  alt  chosen  time
+        1     car  1       20
+        1     bus  0       35
+
+    `utility` is a formula such as `time + C(alt)`. `nests` maps a nest's name to its members, and each nest has its
+    own lambda. `options` are the other settings of `Specification`: `pairs` for spatially correlated logit, `random`
+    and `panel` for mixed logit, `counts` for counts by zone, and those for choice sets, weights and sampling.
+    """
+    given = {name: value for name, value in {"nests": nests, **options}.items() if value is not None}
+    model = fit_table(table, validate(Specification, Document({"utility": utility, **given}, "fit_choices")))
+    if not quiet and ((warnings := model.warnings) or model.notes):
+        Screen(quiet=False).caveats(model.notes, warnings)
+    return model
