@@ -228,7 +228,11 @@ def test_gridlock_still_places_every_worker(crowded):
     np.testing.assert_allclose(found.trips[CAR].sum(axis=1), 15 * commuters.workers, rtol=1e-8)
 
 
-def test_running_out_of_rounds_is_reported(crowded):
-    found = equilibrate(*crowded[1:], precision=Precision(max_rounds=1))
-    assert not found.converged
-    assert found.demand_gap > 0.01
+@pytest.mark.parametrize("rounds", [1, 2, 5])
+def test_a_solution_cut_short_says_so_and_still_carries_its_trips(crowded, rounds):
+    _, roads, curves, commuters = crowded
+    found = equilibrate(roads, curves, commuters, precision=replace(TIGHT, max_rounds=rounds))
+    assert (found.converged, found.rounds) == (False, rounds)
+    assert found.demand_gap > TIGHT.demand_gap
+    again = assign(roads, curves, commuters.vehicles(found.trips), start=found.assignment, max_iterations=0)
+    np.testing.assert_allclose(found.assignment.flows, again.flows, atol=1e-9)

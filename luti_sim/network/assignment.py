@@ -58,35 +58,57 @@ def assign(
     `start` is an earlier assignment, whose trips and curves may differ. It is ignored if its links or zones differ in
     number. After `max_iterations` the result is returned as it is, with the gap that it reached.
     """
-    trips = np.ascontiguousarray(trips, float)
-    if trips.shape != (len(roads.nodes),) * 2:
-        raise InputError(f"the trips have shape {trips.shape}. Give a row and a column for each zone.")
-    if not 0 <= trips.min() <= trips.max() < np.inf:
-        raise InputError("some trips are negative, infinite or missing. Give zero where there are none.")
-    if start and start.fits(roads, curves):
-        routes = start.routes
-    else:
-        routes = Routes(roads.groups, np.zeros((1, len(curves.minutes))), np.ones((len(roads.groups), 1)))
-    seen, mixtures = list(routes.flows), _follow(roads, curves, routes, trips)
-    iterations = 0
-    while True:
-        flows = np.zeros(len(curves.minutes))
-        for mixture in mixtures:
+    return Descent(roads, curves, trips, start).run(gap, max_iterations)
+
+
+class Descent:
+    """An assignment in progress."""
+
+    def __init__(self, roads: Roads, curves: Curves, trips: Floats, start: Assignment | None = None) -> None:
+        trips = np.ascontiguousarray(trips, float)
+        if trips.shape != (len(roads.nodes),) * 2:
+            raise InputError(f"the trips have shape {trips.shape}. Give a row and a column for each zone.")
+        if not 0 <= trips.min() <= trips.max() < np.inf:
+            raise InputError("some trips are negative, infinite or missing. Give zero where there are none.")
+        if start and start.fits(roads, curves):
+            routes = start.routes
+        else:
+            routes = Routes(roads.groups, np.zeros((1, len(curves.minutes))), np.ones((len(roads.groups), 1)))
+        self._roads, self._curves, self._trips, self._groups = roads, curves, trips, routes.groups
+        self._seen, self._mixtures = list(routes.flows), _follow(roads, curves, routes, trips)
+
+    def run(self, gap: float, max_iterations: int) -> Assignment:
+        curves, iterations = self._curves, 0
+        while True:
+            flows = self._flows()
+            costs = curves.costs(flows)
+            loadings = self._roads.load(costs, self._trips, self._groups)
+            spent = (costs[flows > 0] * flows[flows > 0]).sum()
+            least = sum((costs[links] * flow).sum() for links, flow in loadings)
+            reached = max(0.0, float(1 - least / spent)) if spent else 0.0
+            if reached <= gap or iterations >= max_iterations:
+                routes = _routes_in_use(self._groups, self._seen, self._mixtures)
+                return Assignment(flows, curves.congested(flows), reached, iterations, curves.objective(flows), routes)
+            iterations += 1
+            self._seen.append(flows.copy())
+            for mixture, loading in zip(self._mixtures, loadings, strict=True):
+                mixture.add(len(self._seen) - 1, 0.0, *loading)
+                mixture.improve(curves, flows, reached)
+                mixture.drop_unused()
+
+    def nudge(self, trips: Floats) -> None:
+        """Go on with slightly different trips. The difference takes the present least-cost paths, which is much
+        quicker than following every route again, but leaves the flows approximate: some may be below zero."""
+        changes = self._roads.load(self._curves.costs(self._flows()), trips - self._trips, self._groups)
+        for mixture, change in zip(self._mixtures, changes, strict=True):
+            mixture.add_to_all(*change)
+        self._trips = trips
+
+    def _flows(self) -> Floats:
+        flows = np.zeros(len(self._curves.minutes))
+        for mixture in self._mixtures:
             mixture.add_flows_to(flows)
-        present = curves.costs(flows)
-        loadings = roads.load(present, trips, routes.groups)
-        spent = (present[flows > 0] * flows[flows > 0]).sum()
-        least = sum((present[links] * flow).sum() for links, flow in loadings)
-        reached = max(0.0, float(1 - least / spent)) if spent else 0.0
-        if reached <= gap or iterations >= max_iterations:
-            routes = _routes_in_use(routes.groups, seen, mixtures)
-            return Assignment(flows, curves.congested(flows), reached, iterations, curves.objective(flows), routes)
-        iterations += 1
-        seen.append(flows.copy())
-        for mixture, loading in zip(mixtures, loadings, strict=True):
-            mixture.add(len(seen) - 1, 0.0, *loading)
-            mixture.improve(curves, flows, reached)
-            mixture.drop_unused()
+        return flows
 
 
 def _follow(roads: Roads, curves: Curves, routes: Routes, trips: Floats) -> list[Mixture]:

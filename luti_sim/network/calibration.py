@@ -53,11 +53,11 @@ def calibrate(commuters: Commuters, targets: Targets, car_cost: Floats, car_minu
 
 
 def approach(
-    commuters: Commuters, targets: Targets, car_cost: Floats, car_minutes: Floats
+    commuters: Commuters, targets: Targets, car_cost: Floats, car_minutes: Floats, tolerance: float = TOLERANCE
 ) -> tuple[Commuters, EstimationError | None]:
     """The commuters that come closest, by Newton's method, and the error to raise if they miss a target."""
     _check(commuters, targets, car_cost)
-    transit = commuters.transit
+    transit, tolerance = commuters.transit, max(tolerance, TOLERANCE)
     free = np.array([targets.mean_minutes is not None or targets.flows is not None, targets.transit_share is not None])
 
     def at(point: Floats) -> Commuters:
@@ -71,7 +71,7 @@ def approach(
     point = point.clip(LOWEST, HIGHEST)
     for _ in range(MOST_STEPS):
         miss = misses(point)
-        if (np.abs(miss) <= TOLERANCE).all():
+        if (np.abs(miss) <= tolerance).all():
             return at(point), None
         slopes = np.column_stack([(misses(point + nudge) - miss) / NUDGE for nudge in NUDGE * np.eye(2)[free]])
         step = np.zeros(2)
@@ -80,7 +80,7 @@ def approach(
         if pinned.any():  # one target is out of reach, but the other may still be met
             rest, step = ~pinned[free], np.zeros(2)
             step[free & ~pinned] = -ratio(miss[rest], slopes.diagonal()[rest])
-        if not step.any() or (np.abs(miss[~pinned[free]]) <= TOLERANCE).all():
+        if not step.any() or (np.abs(miss[~pinned[free]]) <= tolerance).all():
             break
         point = (point + step / max(1, (np.abs(step) / LONGEST_STEP).max())).clip(LOWEST, HIGHEST)
     closest = at(point)

@@ -6,14 +6,15 @@ import numpy as np
 
 from luti_sim.arrays import Floats, ratio
 from luti_sim.errors import InputError
-from luti_sim.network.assignment import Assignment, assign
+from luti_sim.network.assignment import Assignment, Descent
 from luti_sim.network.balancing import balance
 from luti_sim.network.calibration import Targets, approach
 from luti_sim.network.commuting import Commuters, commute
 from luti_sim.network.curves import Curves
 from luti_sim.network.loading import Roads
 
-PER_ROUND = 8  # iterations of assignment: routes need be no more exact than the trips on them
+PER_ROUND = 5  # iterations of assignment: routes need be no more exact than the trips on them
+MOST_DRIFT = 0.15  # the share of the trips that may change before all are loaded exactly again
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Precision:
 
     gap: float = 1e-3
     demand_gap: float = 1e-2
-    max_rounds: int = 50
+    max_rounds: int = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,8 @@ class Equilibrium:
     converged: bool
     excess: Floats = field(repr=False)
     """Those differences, for a warm start."""
+    step: float = field(repr=False)
+    """The part of them that a round typically removed, likewise."""
 
 
 def equilibrate(
@@ -72,25 +75,36 @@ def equilibrate(
     trips = commute(commuters, cost)
     if start and start.excess.shape == trips.shape:
         trips = _carry_over(trips, start.excess, commuters)
+    descent, drift = Descent(roads, curves, commuters.vehicles(trips), assignment), 0.0
     excess: Floats | None = None
-    step, rounds, failure = 0.5, 0, None
+    steps, rounds, failure = [start.step if start else 0.5], 0, None
+    exact, finishing = True, False
     while True:
         rounds += 1
-        vehicles = commuters.vehicles(trips)
-        assignment = assign(roads, curves, vehicles, gap=precision.gap, max_iterations=PER_ROUND, start=assignment)
+        # Routes that only just pass leave the costs too rough for the trips to settle.
+        assignment = descent.run(precision.gap / (1 if rounds == 1 else 4), PER_ROUND)
         cost, minutes = zone_costs(roads, curves, assignment.flows, access, within)
         if targets:
-            commuters, failure = approach(commuters, targets, cost, minutes)
+            commuters, failure = approach(commuters, targets, cost, minutes, precision.demand_gap / 10)
         earlier, excess = excess, trips - commute(commuters, cost)
         demand_gap = float(np.abs(excess).sum() / (trips.sum() or 1))
         converged = demand_gap <= precision.demand_gap and assignment.gap <= precision.gap
-        if converged or rounds >= precision.max_rounds:
+        if exact and (converged or rounds >= precision.max_rounds):
             if failure:
                 raise failure
-            return Equilibrium(assignment, cost, minutes, trips, commuters, demand_gap, rounds, converged, excess)
+            step = float(np.median(steps))
+            return Equilibrium(assignment, cost, minutes, trips, commuters, demand_gap, rounds, converged, excess, step)
         if earlier is not None:
-            step = _next_step(step, earlier, excess, trips)
-        trips -= step * excess
+            steps.append(_next_step(steps[-1], earlier, excess, trips))
+        trips -= steps[-1] * excess
+        drift += steps[-1] * demand_gap
+        # Nudges miss by a part of each change, so they could circle the solution for ever.
+        finishing = finishing or converged or rounds + 1 >= precision.max_rounds
+        exact = finishing or drift > MOST_DRIFT
+        if exact:
+            descent, drift = Descent(roads, curves, commuters.vehicles(trips), assignment), 0.0
+        else:
+            descent.nudge(commuters.vehicles(trips))
 
 
 def zone_costs(

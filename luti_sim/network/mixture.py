@@ -19,10 +19,22 @@ class Mixture:
         """Which search gave each loading."""
         self.shares = np.empty(0)
         self._links = np.empty(0, np.int64)
-        self._column = np.full(links, -1, np.int32)
+        self._column = np.full(links, -1)
         self._flows = np.zeros((0, 0))
 
     def add(self, key: int, share: float, links: Ints, flows: Floats) -> None:
+        columns, row = self._make_room(links), len(self.keys)
+        self._flows[row] = 0
+        self._flows[row, columns] = flows
+        self.keys.append(key)
+        self.shares = np.append(self.shares, share)
+
+    def add_to_all(self, links: Ints, flows: Floats) -> None:
+        columns = self._make_room(links)
+        self._flows += np.bincount(columns, flows, self._flows.shape[1])
+
+    def _make_room(self, links: Ints) -> Ints:
+        """The links' columns, with room for another loading."""
         fresh = links[self._column[links] < 0]
         self._column[fresh] = len(self._links) + np.arange(len(fresh))
         self._links = np.append(self._links, fresh)
@@ -32,10 +44,7 @@ class Mixture:
             kept = min(columns, larger.shape[1])
             larger[:row, :kept] = self._flows[:row, :kept]
             self._flows = larger
-        self._flows[row] = 0
-        self._flows[row, self._column[links]] = flows
-        self.keys.append(key)
-        self.shares = np.append(self.shares, share)
+        return self._column[links]
 
     def add_flows_to(self, flows: Floats) -> None:
         flows[self._links] += _combine(self._flows, self.shares, len(self._links))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from luti_sim.arrays import Flags, Floats, Ints
 from luti_sim.network.hierarchy import BATCH
@@ -39,8 +40,8 @@ class Trees(NamedTuple):
     """One thread's working arrays: nodes by lanes."""
 
     cost: Floats
-    climb: Ints
-    descent: Ints
+    climb: NDArray[np.int32]
+    descent: NDArray[np.int32]
     amount: Floats
     climbed: Flags
     """Whether any lane climbs to each node. `climb` is undefined elsewhere."""
@@ -48,7 +49,7 @@ class Trees(NamedTuple):
     @classmethod
     def with_room_for(cls, nodes: int) -> "Trees":
         shape = (nodes, BATCH)
-        moves = np.empty(shape, np.int64), np.empty(shape, np.int64)
+        moves = np.empty(shape, np.int32), np.empty(shape, np.int32)
         return cls(np.empty(shape), *moves, np.empty(shape), np.empty(nodes, np.bool_))
 
 
