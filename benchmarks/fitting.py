@@ -5,8 +5,10 @@ import pandas as pd
 from timing import best_of, real_scenario, show
 
 from luti_sim.choice.sampling import sample_choosers
-from luti_sim.models.fitting import base_variables, design_matrix, estimate
+from luti_sim.models.design import design_matrix
+from luti_sim.models.fitting import estimate
 from luti_sim.models.geography import Geography
+from luti_sim.models.variables import Variables
 
 
 def main():
@@ -14,9 +16,9 @@ def main():
     from choicemodels.tools import MergedChoiceTable
 
     scenario, random = real_scenario("bay_area/baseline"), np.random.default_rng(0)
-    x = design_matrix(scenario.utilities["retail"], base_variables(Geography.base(scenario)))
+    x = design_matrix(scenario.jobs.utilities["retail"], Variables(Geography.base(scenario)))
     area, terms = scenario.region.zones.area, ["a", "b", "c"]
-    chosen = sample_choosers(scenario.jobs.sum(axis=0), 340_000, random)
+    chosen = sample_choosers(scenario.jobs.counts.sum(axis=0), 340_000, random)
 
     def ours():
         counts = np.bincount(chosen, minlength=len(x)).astype(float)

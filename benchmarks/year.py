@@ -5,9 +5,10 @@ import pandas as pd
 from timing import best_of, real_scenario, show
 
 import luti_sim
-from luti_sim.models.fitting import base_variables, design_matrix
-from luti_sim.simulation.ensemble import run_ensemble
-from luti_sim.simulation.runner import prepare_levels
+from luti_sim.models.design import design_matrix
+from luti_sim.models.variables import Variables
+from luti_sim.simulation.ensemble import run_ensembles
+from luti_sim.simulation.preparation import fit_scenario
 
 YEARS, REPLICATIONS = 10, 50
 
@@ -22,9 +23,10 @@ def with_jobs(scenario, jobs):
 
 def our_year(scenario):
     """Seconds for a year, accessibility and bookkeeping included; the share of zones that were full; the model."""
-    [simulator] = prepare_levels(scenario)
-    seconds, ensemble = best_of(3, lambda: run_ensemble(simulator, REPLICATIONS, 1, workers=1))
-    return seconds / YEARS / REPLICATIONS, ensemble.means.full[1:].mean(), simulator.model
+    [simulator] = fit_scenario(scenario).simulators.values()
+    simulator.look_ahead()
+    seconds, (ensembles, _) = best_of(3, lambda: run_ensembles(simulator, REPLICATIONS, 1, workers=1))
+    return seconds / YEARS / REPLICATIONS, ensembles["jobs"].means.full[1:].mean(), simulator.models[0]
 
 
 def urbansim_year(model):
@@ -32,10 +34,10 @@ def urbansim_year(model):
     from urbansim.models import GrowthRateTransition, MNLDiscreteChoiceModel, RelocationModel
 
     scenario = model.geography.scenario
-    counts, capacity = scenario.jobs.astype(int), model.geography.conditions.capacity.astype(int)
+    counts, capacity = scenario.jobs.counts.astype(int), model.geography.conditions.space["jobs"].capacity.astype(int)
     segment, zone = (np.repeat(index.ravel(), counts.ravel()) for index in np.indices(counts.shape))
     base = pd.DataFrame({"segment": segment, "zone": zone})
-    x = design_matrix(model.columns[0], base_variables(model.geography))
+    x = design_matrix(model.columns[0], Variables(model.geography))
     zones = pd.DataFrame(x, columns=[f"x{k}" for k in range(x.shape[1])])
     choices = []
     for fitted in model.models:
@@ -62,7 +64,7 @@ def urbansim_year(model):
 def main():
     changes = {"jobs.capacity": "1.15 * jobs + 50", "levels": ["zone"], "years": [2015, 2015 + YEARS]}
     sectors = real_scenario("bay_area/baseline").changed(changes)
-    pooled = with_jobs(sectors, {"all": sectors.jobs.sum(axis=0)})
+    pooled = with_jobs(sectors, {"all": sectors.jobs.counts.sum(axis=0)})
     for name, scenario in (("one segment", pooled), ("six sectors", sectors)):
         ours, _, model = our_year(scenario)
         theirs = urbansim_year(model)
@@ -70,5 +72,7 @@ def main():
         for capacity in ("1.3 * jobs + 200", "1.15 * jobs + 50"):
             crowded, full, _ = our_year(scenario.changed({"jobs.calibrate": False, "jobs.capacity": capacity}))
             show(f"The same, with {full:.0%} of the zones full", crowded, "UrbanSim", theirs)
-        larger = our_year(with_jobs(scenario, dict(zip(scenario.segments, 10 * scenario.jobs, strict=True))))[0]
+        larger = our_year(
+            with_jobs(scenario, dict(zip(scenario.jobs.segments, 10 * scenario.jobs.counts, strict=True)))
+        )[0]
         show(f"The same, with ten times the jobs ({larger / ours:.2f} times the time)", larger)

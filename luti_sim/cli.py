@@ -12,7 +12,7 @@ import luti_sim
 from luti_sim.errors import InputError
 
 app = typer.Typer(
-    help="Forecast where jobs go, compare scenarios, and see how much the answer depends on the zoning.",
+    help="Forecast where jobs and households go, compare scenarios, and see how much the answer depends on the zoning.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -23,6 +23,7 @@ Scenario = Annotated[Path, Argument(help="A scenario file.")]
 Run = Annotated[Path, Argument(help="A folder that 'run' wrote.")]
 Levels = Annotated[list[str] | None, Option("--level", help="A level to use; repeat for several. By default all.")]
 ModelLevel = Annotated[str | None, Option(help="The simulated level to read.")]
+Agent = Annotated[str | None, Option(help="jobs or households, in a run that has both.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result.")]
 Quiet = Annotated[bool, Option("--quiet", help="Print only errors.")]
 
@@ -157,10 +158,11 @@ def explain(
     zone: Annotated[str, Argument(help="A zone's id or name.")],
     level: Annotated[str | None, Option(help="The zone's level, if it could be of several.")] = None,
     model_level: ModelLevel = None,
+    agent: Agent = None,
     segment: str = "total",
 ) -> None:
     """Show why a zone changed."""
-    luti_sim.explain(run, zone, level=level, model_level=model_level, segment=segment)
+    luti_sim.explain(run, zone, level=level, model_level=model_level, agent=agent, segment=segment)
 
 
 @app.command()
@@ -176,10 +178,13 @@ def export(
     against: Annotated[Path | None, Option(help="Export the differences from this run.")] = None,
     agents: Annotated[int | None, Option(help="Export one row per agent of this replication, from 1.")] = None,
     model_level: ModelLevel = None,
+    agent: Agent = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write a run's results for GIS, spreadsheets or other programs."""
-    table = luti_sim.export(run, to, against=against, agents=agents, model_level=model_level, overwrite=overwrite)
+    table = luti_sim.export(
+        run, to, against=against, agents=agents, model_level=model_level, agent=agent, overwrite=overwrite
+    )
     print(f"Wrote {len(table):,} rows to {to}")
 
 

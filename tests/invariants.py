@@ -4,16 +4,21 @@ import numpy as np
 
 
 def assert_sound(run, scenario):
-    names = run.manifest.levels
+    for part in run.parts:
+        _assert_sound(part, scenario)
+
+
+def _assert_sound(run, scenario):
+    names, agents = run.manifest.levels, scenario.agents[run.agent]
     for name, ensemble in run.ensembles.items():
         history, level = ensemble.history, run.levels[name]
-        assert history.jobs.min() >= 0
+        assert history.counts.min() >= 0
         assert (
-            history.jobs.sum(axis=-1) + history.unplaced.sum(axis=-1) == scenario.controls.totals.sum(axis=-1)
+            history.counts.sum(axis=-1) + history.unplaced.sum(axis=-1) == agents.controls.totals.sum(axis=-1)
         ).all()
-        jobs = history.jobs.sum(axis=2)
+        jobs = history.counts.sum(axis=2)
         stayed = jobs[:, :-1] + (history.events - history.moved_out - history.closed)[:, 1:].sum(axis=2)
-        capacity = [level.sum(each.capacity) for each in scenario.timeline.conditions.values()]
+        capacity = [level.sum(each.space[run.agent].zoning) for each in scenario.timeline.conditions.values()]
         if not scenario.timeline.employers:
             assert (jobs[:, 1:] <= np.maximum(stayed, np.array(capacity[1:]) + 1e-6)).all()
         for finer, coarser in zip(names[names.index(name) : -1], names[names.index(name) + 1 :], strict=True):

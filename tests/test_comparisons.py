@@ -85,7 +85,7 @@ def test_the_verdict_on_the_zoning_and_the_ranking(simulate, tmp_path):
     zoning = luti_sim.compare_runs(*runs).zoning
     assert zoning["holds"].all()
     assert set(zoning["zone"]) == {"02"}
-    assert zoning["rank_by_jobs"].tolist() == zoning["rank_by_utility"].tolist() == [2, 2, 1, 1]
+    assert zoning["rank_by_gain"].tolist() == zoning["rank_by_utility"].tolist() == [2, 2, 1, 1]
 
     # The same station, where the municipality model has the opposite sign.
     models = [

@@ -10,7 +10,7 @@ SERVICES, INDUSTRY = 43_200, 16_800
 
 
 def totals(scenario, **jobs):
-    return scenario({"growth": None, **jobs}).controls.totals[..., 0].T
+    return scenario({"growth": None, **jobs}).jobs.controls.totals[..., 0].T
 
 
 def test_rates_compound_by_segment_and_period(scenario):

@@ -110,7 +110,7 @@ def test_agents_keep_their_ids_and_match_the_replication(simulate, tmp_path):
     assert history.unplaced[6].any()
     for index, year in enumerate(run.years):
         counts = pd.crosstab(agents["segment"], agents[f"zone_{year}"], dropna=False).loc[["services", "industry"]]
-        assert np.array_equal(counts[run.levels["ward"].ids], history.jobs[6, index])
+        assert np.array_equal(counts[run.levels["ward"].ids], history.counts[6, index])
         assert np.array_equal(counts["(unplaced)"], history.unplaced[6, index, :, 0])
     exists = agents.filter(like="zone_").notna().to_numpy().astype(int)
     assert ((np.diff(exists, prepend=0) == 1).sum(axis=1) == 1).all()

@@ -50,7 +50,7 @@ def test_brussels_stays_put_with_no_growth(brussels, by_zone):
 def test_a_station_at_a_zones_very_centroid_gives_no_runaway_growth(brussels, bay_area):
     for scenario, kind in ((brussels("baseline"), "ic_stations"), (bay_area, "stations")):
         zones, changes = scenario.region.zones, {"jobs.capacity": None, "levels": [scenario.levels[0].name]}
-        zone = scenario.jobs.sum(axis=0).argmax()
+        zone = scenario.jobs.counts.sum(axis=0).argmax()
         gains = []
         for metres in (None, 0, 100):
             place = {"kind": kind, "point": list(zones.xy[zone] + [metres or 0, 0])}

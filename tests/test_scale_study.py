@@ -105,11 +105,10 @@ def test_clusters_are_marked_by_what_aggregation_does_to_them(brussels):
     assert (diffused["z_municipality"] > 0).all()
 
 
-def test_feedback_changes_the_long_run_and_consistency_removes_the_gap(study):
-    gaps = study.years.set_index(["method", "level", "year", "feedback"])["placed_differently"].sort_index()
-    assert gaps["consistent"].max() < 1e-9
-    assert gaps["refit", "municipality", 1].round(9).nunique() == 1
-    assert gaps["refit", "municipality", 4].round(6).nunique() == 3
+def test_feedback_changes_the_long_run(study):
+    gaps = study.years.set_index(["level", "year", "feedback"])["placed_differently"].sort_index()
+    assert gaps["municipality", 1].round(9).nunique() == 1
+    assert gaps["municipality", 4].round(6).nunique() == 3
 
 
 def test_a_random_zoning_with_a_real_levels_zones_gives_that_levels_model(study):
@@ -126,7 +125,7 @@ def test_a_random_zoning_with_a_real_levels_zones_gives_that_levels_model(study)
 
 
 def test_the_recommendation_follows_the_tolerance(scenario, study, region):
-    gaps = study.remaining.query("method == 'refit'")["growth"].cummax().tolist()
+    gaps = study.remaining["growth"].cummax().tolist()
     for tolerance, level in ((gaps[0] / 2, "ward"), (1, "municipality")):
         loaded = scenario(region=region, levels=None, scale={**QUICK, "preset": "scenario", "tolerance": tolerance})
         assert luti_sim.scale_study(loaded, quiet=True).fine_enough == level

@@ -31,7 +31,7 @@ def test_extends_merges_settings_adds_events_and_keeps_each_files_paths(folder):
     loaded = luti_sim.load_scenario(write(folder / "more/child.yaml", text))
     assert loaded.name == "child"
     assert loaded.spec.jobs.growth == {"services": 0.012, "industry": 0}
-    assert loaded.relocation[:, 0].tolist() == [0.08, 0.01]
+    assert loaded.jobs.relocation[:, 0].tolist() == [0.08, 0.01]
     assert [event.kind for event in loaded.spec.events] == ["add_place", "bonus"]
     assert loaded.spec.events[1].bonus.zones.ids == ["01"]
     assert not luti_sim.load_scenario(write(folder / "none.yaml", "extends: station.yaml\nevents: null")).spec.events

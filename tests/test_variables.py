@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from luti_sim import InputError, load_region, load_scenario, simulate
-from luti_sim.models.fitting import base_variables
 from luti_sim.models.geography import Geography
+from luti_sim.models.variables import Variables
 from luti_sim.network.hierarchy import Hierarchy
 
 RADIUS = np.sqrt(1 / np.pi)
@@ -17,7 +17,7 @@ def value(definition, level="ward", router="hierarchy", **others):
     people = {"file": pd.DataFrame({"ward": grid.IDS, "n": 10}), "zone": "ward", "columns": {"people": "n"}}
     region = load_region(grid.settings(attributes=[people]))
     settings = {"years": [0, 1], "variables": {"v": definition, **others}, "jobs": {"utility": "1"}, "router": router}
-    return base_variables(Geography.base(load_scenario(settings, region=region), region.zones.levels[level]))["v"]
+    return Variables(Geography.base(load_scenario(settings, region=region), region.zones.levels[level]))["v"]
 
 
 @pytest.mark.parametrize("router", ["hierarchy", "pandana"])

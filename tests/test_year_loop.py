@@ -11,7 +11,7 @@ from luti_sim.models.diagnostics import loop_gains
 from luti_sim.models.geography import Geography
 from luti_sim.models.location import LocationModel
 from luti_sim.models.variables import Variables
-from luti_sim.simulation.ensemble import draw_coefficients
+from luti_sim.simulation.coefficients import draw_coefficients
 from luti_sim.simulation.streams import Stream
 
 
@@ -69,22 +69,22 @@ def test_coefficient_draws_have_the_robust_covariance_and_are_recalibrated(scena
     model = LocationModel(Geography.base(scenario()))
     draws = draw_coefficients(model, Stream(1, range(3000), False))
     np.testing.assert_allclose(np.cov(draws[0].T), model.models[0].covariance, rtol=0.15)
-    observed = model.geography.scenario.jobs[0] / 43_200
+    observed = model.geography.scenario.jobs.counts[0] / 43_200
     assert np.abs(model.calibrate(draws).base_shares[:, 0] - observed).sum(axis=1).max() / 2 <= 0.005
 
 
 def test_the_feedback_gain_is_the_jacobians_leading_eigenvalue(scenario):
     model = LocationModel(Geography.base(scenario({"utility": "log(acc) + log(station)"})))
-    calibration, jobs = model.calibrate(model.estimates()), model.geography.scenario.jobs
+    calibration, jobs = model.calibrate(model.estimates()), model.geography.scenario.jobs.counts
 
     def settled(present):
-        weights = model.attraction(Variables(model.geography, present, 2020), calibration).weights[0]
+        weights = model.attraction(Variables(model.geography, {"jobs": present}), calibration).weights[0]
         return (weights / weights.sum(axis=1, keepdims=True) * jobs.sum(axis=1, keepdims=True)).ravel()
 
     jacobian = np.array([settled(jobs + step.reshape(2, -1)) - settled(jobs) for step in 0.01 * np.eye(300)]) / 0.01
     leading = np.linalg.eigvals(jacobian).real.max()
     assert leading > 0.2
-    assert loop_gains(model, calibration)[0] == pytest.approx(leading, rel=0.01)
+    assert loop_gains([model], [calibration])[0] == pytest.approx(leading, rel=0.01)
 
 
 def test_a_users_variable_acts_like_a_declared_one(scenario, simulate, city):

@@ -1,4 +1,4 @@
-"""Why did this zone change? Its jobs as an account that adds up, and what drew or repelled them."""
+"""Why did this zone change? Its agents as an account that adds up, and what drew or repelled them."""
 
 from dataclasses import dataclass
 
@@ -36,7 +36,7 @@ def zone_account(run: Run, zone: str, *, level: str | None, model_level: str | N
     reported = {name: run.levels[name] for source, name in run.pairs() if source == model}
     found, position = find_zone(reported, str(zone), level)
     index = run.segments.index(require_known(segment, run.segments, "segment"))
-    jobs = run.statistics[model, found.name][0, :, index, position]
+    counts = run.statistics[model, found.name][0, :, index, position]
     flows = {
         kind: run.at(values[1:, index], model, found.name)[:, position]
         for kind, values in run.mean_flows[model].items()
@@ -47,21 +47,21 @@ def zone_account(run: Run, zone: str, *, level: str | None, model_level: str | N
     names, utility = term_contributions(run, model, found.name, slice(1, None))
     return Account(
         run.zone_names(found.name)[position],
-        pd.DataFrame({"start": jobs[:-1], **flows, "end": jobs[1:], "capacity": capacity, "full": full}, years),
+        pd.DataFrame({"start": counts[:-1], **flows, "end": counts[1:], "capacity": capacity, "full": full}, years),
         pd.DataFrame(utility[:, :, index, position].T, years, names),
     )
 
 
 def full_share(run: Run, model_level: str, level: str) -> Floats:
-    """By year and zone, the share of replications with no room left; for a larger zone, the mean over its jobs."""
+    """By year and zone, the share of replications with no room left; for a larger zone, the mean over its agents."""
     weights = run.statistics[model_level, model_level][0, :, -1] + 1e-9
     full = run.ensembles[model_level].means.full
     return run.at(full * weights, model_level, level) / run.at(weights, model_level, level)
 
 
 def term_contributions(run: Run, model_level: str, level: str, years: slice) -> tuple[list[str], Floats]:
-    """The terms, and their contributions by term, year, segment (the total last) and zone, averaged over jobs."""
-    terms = run.manifest.simulated[model_level].terms
+    """The terms, and their contributions by term, year, segment (the total last) and zone, averaged over agents."""
+    terms = run.record.simulated[model_level].terms
     names = list(dict.fromkeys(name for _, name in terms))
     weights = run.statistics[model_level, model_level][0, years] + 1e-9
     weights[:, -1] = weights[:, :-1].sum(axis=1)

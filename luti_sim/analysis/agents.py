@@ -19,38 +19,38 @@ def agent_table(run: Run, replication: int, model_level: str | None = None) -> p
         raise InputError("a run of expected values has no single agents. Run it without --expected.")
     if not 1 <= replication <= run.manifest.replications:
         raise InputError(f"the run has the replications 1 to {run.manifest.replications}, not {replication}.")
-    zones, starts = run.levels[model].ids, np.array(run.manifest.simulated[model].area_starts)
+    zones, starts = run.levels[model].ids, np.array(run.record.simulated[model].area_starts)
     random = np.random.default_rng([run.manifest.seed, replication])
     paths = [
         _paths(run.ensembles[model].history, replication - 1, segment, starts, random)
-        for segment in range(len(run.manifest.segments))
+        for segment in range(len(run.record.segments))
     ]
     segment = np.repeat(np.arange(len(paths)), [path.shape[1] for path in paths])
     columns = {
         f"zone_{year}": pd.Categorical.from_codes(np.minimum(codes, len(zones)), [*zones, UNPLACED])
         for year, codes in zip(run.years, np.hstack(paths), strict=True)
     }
-    segments = pd.Categorical.from_codes(segment, run.manifest.segments)
+    segments = pd.Categorical.from_codes(segment, run.record.segments)
     return pd.DataFrame({"agent_id": np.arange(1, len(segment) + 1), "segment": segments, **columns})
 
 
 def _paths(history: History, replication: int, segment: int, starts: Ints, random: np.random.Generator) -> np.ndarray:
     """Places by year and agent. A place is a zone, or after the zones the waiting list of a control area."""
-    jobs, moved_out, closed, events, unplaced = (
+    counts, moved_out, closed, events, unplaced = (
         values[replication, :, segment].astype(np.int64)
-        for values in (history.jobs, history.moved_out, history.closed, history.events, history.unplaced)
+        for values in (history.counts, history.moved_out, history.closed, history.events, history.unplaced)
     )
-    zones = jobs.shape[1]
+    zones = counts.shape[1]
     area_of = np.searchsorted(starts, np.arange(zones), side="right") - 1
-    place = np.repeat(np.arange(zones), jobs[0])
+    place = np.repeat(np.arange(zones), counts[0])
     anchored = np.zeros(len(place), dtype=bool)
     years = [place.astype(np.int32)]
-    for year in range(1, len(jobs)):
+    for year in range(1, len(counts)):
         place[_pick(place, (-events[year]).clip(0), ~anchored, random)] = ABSENT
         opened = np.repeat(np.arange(zones), events[year].clip(0))
         place, anchored = np.append(place, opened), np.append(anchored, np.ones(len(opened), dtype=bool))
         place[_pick(place, closed[year], anchored, random)] = ABSENT
-        arrivals = jobs[year] - (jobs[year - 1] + events[year] - closed[year] - moved_out[year])
+        arrivals = counts[year] - (counts[year - 1] + events[year] - closed[year] - moved_out[year])
         # The waiting list must hold those who arrive or go on waiting, less the movers who are about to join it.
         needed = np.add.reduceat(arrivals - moved_out[year], starts) + unplaced[year] - unplaced[year - 1]
         place[_pick(place, np.append(np.zeros(zones, int), (-needed).clip(0)), anchored, random)] = ABSENT

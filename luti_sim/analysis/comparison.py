@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from luti_sim.analysis.agreement import NEGLIGIBLE, beyond_noise, correlation, placed_differently
+from luti_sim.analysis.indicators import indicator_values, summary_rows
 from luti_sim.arrays import Floats, shares
 from luti_sim.errors import InputError, Problems
 from luti_sim.simulation.run import Run
@@ -18,7 +19,10 @@ SAME_SIGN = 0.9
 
 
 class Comparison:
-    """The first run is the baseline. Differences are a scenario's jobs less the baseline's."""
+    """The first run is the baseline. Differences are a scenario's agents less the baseline's.
+
+    Tables cover every kind of agent. Arrays are of the first; `parts` has the comparison of each kind.
+    """
 
     def __init__(self, runs: Sequence[Run]) -> None:
         if len(runs) < 2:
@@ -34,14 +38,21 @@ class Comparison:
         }
         self.pairs = [pair for pair in self.baseline.pairs() if pair[0] in self.model_levels]
 
+    @cached_property
+    def parts(self) -> list["Comparison"]:
+        if len(self.baseline.parts) == 1:
+            return [self]
+        runs = (self.baseline, *self.scenarios.values())
+        return [Comparison([run.of(agent) for run in runs]) for agent in self.baseline.results]
+
     @property
     def finest(self) -> str:
         return self.model_levels[0]
 
     def paired(self, scenario: str, model_level: str, level: str) -> Floats:
-        """The last year's difference in all jobs, by replication and zone."""
+        """The last year's difference in all segments together, by replication and zone."""
         mine, base = (
-            run.ensembles[model_level].history.jobs[:, -1] for run in (self.scenarios[scenario], self.baseline)
+            run.ensembles[model_level].history.counts[:, -1] for run in (self.scenarios[scenario], self.baseline)
         )
         return self.baseline.at((mine - base).sum(axis=1, dtype=float), model_level, level)
 
@@ -57,7 +68,9 @@ class Comparison:
 
     @cached_property
     def differences(self) -> pd.DataFrame:
-        """Like the outcomes, for differences. `large` marks one of over half the baseline's jobs, and at least ten."""
+        """Like the outcomes, for differences. `large` marks one of over half the baseline's count, and at least ten."""
+        if len(self.parts) > 1:
+            return pd.concat([part.differences for part in self.parts], ignore_index=True)
         parts = []
         for name, statistics in self.statistics.items():
             columns = {
@@ -71,26 +84,28 @@ class Comparison:
 
     @cached_property
     def surplus(self) -> pd.DataFrame:
-        """The change in expected consumer surplus of one choosing job, for scenarios with the baseline's models.
+        """The change in expected consumer surplus of one choosing agent, for scenarios with the baseline's models.
 
-        `direct` leaves out what the jobs' own moves do to accessibility.
+        `direct` leaves out what the agents' own moves do to accessibility and prices.
         """
+        if len(self.parts) > 1:
+            return pd.concat([part.surplus for part in self.parts], ignore_index=True)
         rows = []
         for name in self.scenarios:
             for model in self.model_levels:
                 if (change := self._logsum_change(name, model)) is None:
                     continue
                 mine, base = (run.ensembles[model].history.feedback for run in (self.scenarios[name], self.baseline))
-                for index, (unit, utility) in enumerate(self.baseline.manifest.simulated[model].surplus_units):
+                for index, (unit, utility) in enumerate(self.baseline.record.simulated[model].surplus_units):
                     values, moved = change[:, 1:, index] / utility, (mine - base)[:, 1:, index] / utility
                     columns = (
                         values.mean(axis=0),
                         *np.quantile(values, [0.05, 0.95], axis=0),
                         (values - moved).mean(axis=0),
                     )
-                    keys = (name, model, self.baseline.segments[index], unit)
+                    keys = (name, model, self.baseline.agent, self.baseline.segments[index], unit)
                     rows += [(*keys, *row) for row in zip(self.baseline.years[1:], *columns, strict=True)]
-        headings = ["scenario", "model_level", "segment", "unit", "year", "mean", "p05", "p95", "direct"]
+        headings = ["scenario", "model_level", "agent", "segment", "unit", "year", "mean", "p05", "p95", "direct"]
         return pd.DataFrame(rows, columns=headings)
 
     @cached_property
@@ -100,6 +115,8 @@ class Comparison:
         `zone` is the one that the finest level affects most. `holds` says that this zone's effect has the finest
         level's sign and is within a factor of two of its size, and that nine tenths of all effects keep their sign.
         """
+        if len(self.parts) > 1:
+            return pd.concat([part.zoning for part in self.parts], ignore_index=True)
         rows, common = [], self.model_levels[-1]
         for name in self.scenarios:
             reference = self.paired(name, self.finest, common).mean(axis=0)
@@ -117,11 +134,12 @@ class Comparison:
                     {
                         "scenario": name,
                         "model_level": model,
+                        "agent": self.baseline.agent,
                         "zone": self.baseline.levels[common].ids[focus],
                         "effect": effect[focus],
                         "p05": np.quantile(paired[:, focus], 0.05),
                         "p95": np.quantile(paired[:, focus], 0.95),
-                        "jobs_gained": effect.clip(0).sum(),
+                        "gained": effect.clip(0).sum(),
                         "same_sign": same_sign,
                         "correlation": correlation(reference, effect),
                         "placed_differently": placed_differently(reference, effect),
@@ -131,14 +149,28 @@ class Comparison:
                     }
                 )
         table = pd.DataFrame(rows)
-        ranks = table.groupby("model_level")[["jobs_gained", "utility_gain"]].rank(ascending=False, method="min")
-        return table.assign(rank_by_jobs=ranks["jobs_gained"], rank_by_utility=ranks["utility_gain"])
+        ranks = table.groupby("model_level")[["gained", "utility_gain"]].rank(ascending=False, method="min")
+        return table.assign(rank_by_gain=ranks["gained"], rank_by_utility=ranks["utility_gain"])
+
+    @cached_property
+    def indicators(self) -> pd.DataFrame:
+        """Each scenario's regional indicators less the baseline's, by year."""
+        base, rows = indicator_values(self.baseline, self.finest), []
+        for name, run in self.scenarios.items():
+            for key, values in indicator_values(run, self.finest).items():
+                if key in base:
+                    change = (values - base[key]).dropna(axis=1)
+                    rows.append(
+                        summary_rows(key, change).assign(scenario=name, baseline=base[key].mean()[change.columns].array)
+                    )
+        columns = ["scenario", "indicator", "unit", "year", "baseline", "mean", "p05", "p95"]
+        return pd.concat(rows, ignore_index=True)[columns] if rows else pd.DataFrame(columns=columns)
 
     def _logsum_change(self, scenario: str, model_level: str) -> Floats | None:
         """Logsums of different models are on different scales, so they are not compared."""
         runs = (self.scenarios[scenario], self.baseline)
         mine, base = (
-            (run.manifest.calibrated, [(model.coefficients, model.size) for model in run.models_of(model_level)])
+            (run.record.calibrated, [(model.coefficients, model.size) for model in run.models_of(model_level)])
             for run in runs
         )
         if mine != base:
@@ -154,14 +186,19 @@ def _require_paired(runs: Sequence[Run], shared_levels: list[str]) -> None:
     problems, first = Problems(), runs[0]
     for run in runs[1:]:
         for setting in ("expected", "seed", "replications", "years", "segments", "levels"):
-            mine, base = getattr(run.manifest, setting), getattr(first.manifest, setting)
+            mine, base = (
+                {part.agent: part.record.segments for part in each.parts}
+                if setting == "segments"
+                else getattr(each.manifest, setting)
+                for each in (run, first)
+            )
             if mine != base and not (setting == "seed" and run.manifest.expected and first.manifest.expected):
                 problems.add(
                     f"'{run.name}' has {setting} = {mine}, but '{first.name}' has {base}. Differences are taken "
                     "replication by replication, so run both with the same."
                 )
         for name in shared_levels:
-            if run.manifest.simulated[name].fitted_level != first.manifest.simulated[name].fitted_level:
+            if run.record.simulated[name].fitted_level != first.record.simulated[name].fitted_level:
                 problems.add(
                     f"at level '{name}', one of '{run.name}' and '{first.name}' is scale-consistent and the other is "
                     "refitted. Run both with the same --level, or the same 'coarse'."

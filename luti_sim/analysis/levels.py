@@ -10,7 +10,7 @@ from luti_sim.analysis.agreement import beyond_noise, correlation, placed_differ
 from luti_sim.simulation.run import Run
 from luti_sim.simulation.summary import with_total
 
-KEYS = ["basis", "fine", "coarse", "segment"]
+KEYS = ["agent", "basis", "fine", "coarse", "segment"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,25 +22,28 @@ class LevelComparison:
 
     @property
     def headline(self) -> pd.DataFrame:
-        """All jobs, and the finest level against each of the others."""
+        """All segments together, and the finest level against each of the others."""
         rows = self.summary[self.summary["segment"] == "total"]
         return rows[rows["fine"].isin(rows["fine"].head(1))].drop(columns="segment").reset_index(drop=True)
 
 
 def compare_levels(run: Run) -> LevelComparison:
-    manifest = run.manifest
-    as_run = {name: each.history.jobs[:, -1] - each.history.jobs[:, 0] for name, each in run.ensembles.items()}
-    bases = [("calibrated" if manifest.calibrated else "uncalibrated", as_run, manifest.expected)]
-    if run.uncalibrated:
-        bases.append(("uncalibrated", {name: change[None] for name, change in run.uncalibrated.items()}, True))
+    bases = []
+    for part in run.parts:
+        as_run = {name: each.history.counts[:, -1] - each.history.counts[:, 0] for name, each in part.ensembles.items()}
+        bases.append((part, "calibrated" if part.record.calibrated else "uncalibrated", as_run, run.manifest.expected))
+        if part.uncalibrated:
+            bases.append(
+                (part, "uncalibrated", {name: change[None] for name, change in part.uncalibrated.items()}, True)
+            )
     summary, zones = [], []
-    for basis, changes, expected in bases:
+    for part, basis, changes, expected in bases:
         for fine, coarse in combinations(changes, 2):
             by_fine, by_coarse = with_total(run.at(changes[fine], fine, coarse)), with_total(changes[coarse])
-            for index, segment in enumerate(run.segments):
+            for index, segment in enumerate(part.segments):
                 each_zone, overall = beyond_noise(1.0 * by_coarse[:, index] - by_fine[:, index], expected=expected)
                 a, b = by_fine[:, index].mean(axis=0), by_coarse[:, index].mean(axis=0)
-                keys = (basis, fine, coarse, segment)
+                keys = (part.agent, basis, fine, coarse, segment)
                 summary.append((*keys, correlation(a, b), placed_differently(a, b), overall))
                 values = (run.levels[coarse].ids, a, b, b - a, each_zone)
                 zones += [(*keys, *row) for row in zip(*map(np.asarray, values), strict=True)]

@@ -2,6 +2,7 @@
 
 from luti_sim.analysis.account import Account
 from luti_sim.analysis.comparison import Comparison
+from luti_sim.analysis.indicators import indicators
 from luti_sim.analysis.levels import compare_levels
 from luti_sim.analysis.scale.study import ScaleStudy
 from luti_sim.api.locations import centres, points
@@ -37,6 +38,7 @@ __all__ = [
     "explain",
     "export",
     "fit",
+    "indicators",
     "init",
     "kernel_density",
     "load_models",

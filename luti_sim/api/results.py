@@ -8,6 +8,7 @@ import pandas as pd
 from luti_sim.analysis.account import Account, zone_account
 from luti_sim.analysis.agents import agent_table
 from luti_sim.analysis.comparison import Comparison
+from luti_sim.analysis.indicators import indicators
 from luti_sim.analysis.levels import compare_levels
 from luti_sim.errors import InputError
 from luti_sim.files.atomic import require_free, staged
@@ -22,7 +23,7 @@ COMPARISON = "comparison.json"
 
 
 def compare_runs(*runs: RunSource) -> Comparison:
-    """Runs against the first, as an object with `differences`, `zoning` and `surplus`."""
+    """Runs against the first, as an object with `differences`, `zoning`, `surplus` and `indicators`."""
     return Comparison([open_run(run) for run in runs])
 
 
@@ -38,6 +39,7 @@ def compare(
             comparison.differences.to_parquet(draft / "differences.parquet", compression="zstd")
             write_csv(comparison.zoning, draft / "zoning.csv")
             write_csv(comparison.surplus, draft / "surplus.csv")
+            write_csv(comparison.indicators, draft / "indicators.csv")
             write_report(draft / "report.html", comparison)
             compared = [
                 run.manifest.model_dump(mode="json") for run in (comparison.baseline, *comparison.scenarios.values())
@@ -61,11 +63,12 @@ def explain(
     *,
     level: str | None = None,
     model_level: str | None = None,
+    agent: str | None = None,
     segment: str = "total",
     quiet: bool = False,
 ) -> Account:
     """Why a zone changed: its yearly flows, each utility term's contribution, and the years when it was full."""
-    account = zone_account(open_run(run), zone, level=level, model_level=model_level, segment=segment)
+    account = zone_account(open_run(run).of(agent), zone, level=level, model_level=model_level, segment=segment)
     screen = Screen(quiet=quiet)
     for listing in account_listings(account):
         screen.show(listing)
@@ -89,23 +92,24 @@ def export(
     against: RunSource | None = None,
     agents: int | None = None,
     model_level: str | None = None,
+    agent: str | None = None,
     overwrite: bool = False,
 ) -> pd.DataFrame:
     """Write the outcomes, their differences from the run `against`, or the agents of one replication (from 1).
 
-    The format follows the suffix of `to`. Returns the main table.
+    The format follows the suffix of `to`. `agent` keeps only the jobs, or the households. Returns the main table.
     """
     path = Path(to)
     suffix = path.suffix.lower()
     if suffix not in FORMATS or (agents is not None and (suffix == ".gpkg" or against is not None)):
         raise InputError(f"{path.name}: export to {', '.join(FORMATS)}; agents go to a table, and from one run only.")
     require_free(path, overwrite=overwrite)
-    opened = open_run(run)
+    opened = open_run(run).of(agent) if agent or agents is not None else open_run(run)
     if agents is not None:
         tables = {"agents": agent_table(opened, agents, model_level)}
     elif against is not None:
-        comparison = compare_runs(against, opened)
-        tables = {"differences": comparison.differences, "zoning": comparison.zoning, "surplus": comparison.surplus}
+        comparison = compare_runs(open_run(against).of(agent) if agent else against, opened)
+        tables = {name: getattr(comparison, name) for name in ("differences", "zoning", "surplus", "indicators")}
     else:
         levels = compare_levels(opened).summary
         tables = {
@@ -113,7 +117,10 @@ def export(
             "totals": opened.totals,
             "levels": levels,
             "coefficients": opened.coefficients,
+            "indicators": indicators(opened),
+            "space": opened.space.dropna(how="all", subset=["capacity", "price"]),
         }
+    tables = {name: table for name, table in tables.items() if len(table)}
     name, main = next(iter(tables.items()))
     if agents is None:
         wanted = [opened.pair(model_level, None)[0]] if model_level else opened.ensembles

@@ -6,33 +6,34 @@ from pathlib import Path
 
 import pandas as pd
 
+from luti_sim.analysis.indicators import indicators
 from luti_sim.analysis.levels import compare_levels
 from luti_sim.api.results import COMPARISON, compare
 from luti_sim.choice.model import coefficient_table, save_models
 from luti_sim.errors import InputError, Problems
 from luti_sim.files.atomic import require_free, staged
-from luti_sim.models.diagnostics import model_warnings
-from luti_sim.models.downscaling import base_geography
-from luti_sim.models.fitting import fit_level
 from luti_sim.reporting.exports import write_csv
 from luti_sim.reporting.findings import run_findings, run_warnings
 from luti_sim.reporting.report import write_report
 from luti_sim.reporting.screen import Screen
 from luti_sim.reporting.tables import coefficient_listings, level_listing
-from luti_sim.scenario.scenario import Scenario, ScenarioSource, load_scenario, read_scenario
+from luti_sim.scenario.scenario import Hooks, Scenario, ScenarioSource, load_scenario, read_scenario
 from luti_sim.simulation.folder import MANIFEST, write_run
+from luti_sim.simulation.preparation import fit_scenario
 from luti_sim.simulation.run import Run
-from luti_sim.simulation.runner import models_of, prepare_levels, run_scenario
+from luti_sim.simulation.runner import run_scenario
 
 
 def check(scenario: ScenarioSource, *, quiet: bool = False) -> pd.DataFrame:
     """Every problem in a scenario and its region, as rows of `severity` (error, warning or note) and `message`."""
     problems = Problems()
     with problems.caught():
-        loaded = read_scenario(scenario, problems)
+        loaded = read_scenario(scenario, problems, None, Hooks())
         for each in loaded.sweep() if loaded.spec.sweep else [loaded]:
-            models = models_of(prepare_levels(each))
-            problems.warnings += each.warnings + model_warnings(models)
+            fitted = fit_scenario(each)
+            for simulator in fitted.simulators.values():
+                simulator.look_ahead()
+            problems.warnings += each.warnings + fitted.warnings
     kinds = {"error": problems.found, "warning": list(dict.fromkeys(problems.warnings)), "note": problems.notes}
     screen = Screen(quiet=quiet)
     screen.caveats(kinds["note"], kinds["warning"])
@@ -52,14 +53,13 @@ def fit(
 ) -> pd.DataFrame:
     """Fit each segment at each level, and return the coefficients. `out` is a file for the models."""
     loaded = with_options(load_scenario(scenario), levels=levels)
-    geography = base_geography(loaded)
-    fitted_levels = dict.fromkeys(map(loaded.fitted_level, loaded.levels))
-    models = [model for level in fitted_levels for model in fit_level(geography.at(level))]
+    fitted = fit_scenario(loaded)
+    models = fitted.models
     if out is not None:
         with staged(Path(out), overwrite=overwrite) as draft:
             save_models(models, draft)
     table, screen = coefficient_table(models), Screen(quiet=quiet)
-    screen.caveats(loaded.notes, model_warnings(models))
+    screen.caveats(loaded.notes + fitted.notes, fitted.warnings)
     for listing in coefficient_listings(table):
         screen.show(listing)
     return table
@@ -96,6 +96,7 @@ def simulate(
             write_run(result, draft)
             write_csv(compared.summary, draft / "levels.csv")
             write_csv(compared.zones, draft / "levels_by_zone.csv")
+            write_csv(indicators(result), draft / "indicators.csv")
             write_report(draft / "report.html", result, compared)
     screen.heading(f"{result.manifest.region}: {result.name}")
     screen.caveats(result.manifest.notes, run_warnings(result))

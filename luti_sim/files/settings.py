@@ -79,6 +79,14 @@ def value_or_mapping(value: Any) -> str:
     return "mapping" if shape(value) in {"mapping", "table"} else "value"
 
 
+def switch(block: type[Settings]) -> BeforeValidator:
+    """For an optional block: `true` switches it on with its defaults, and `false` off."""
+    states: dict[str, Any] = {"true": {}, "false": None}
+    return BeforeValidator(
+        lambda value: states.get(str(value).lower(), value), json_schema_input_type=block | bool | None
+    )
+
+
 def _listed(value: Any) -> list[Any]:
     items = value if isinstance(value, list | tuple) else [value]
     return [str(item) if isinstance(item, bool) else item for item in items]

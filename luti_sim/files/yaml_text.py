@@ -17,7 +17,7 @@ KeyPath: TypeAlias = tuple[str | int, ...]
 MAX_VALUES = 200_000
 MAX_DEPTH = 30
 DATA_FOLDER = "${LUTI_SIM_DATA}"
-PATH_KEYS = {("region",), ("extends",), ("jobs", "models")}
+PATH_KEYS = {("region",), ("extends",), ("jobs", "models"), ("households", "models")}
 
 
 @dataclass(frozen=True)

@@ -1,36 +1,43 @@
 """How far a level's models can be trusted: feedback gain, thin fits, signs, and the unit of a logsum."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from luti_sim.arrays import Floats, ratio, shares
 from luti_sim.choice.model import LogitModel
-from luti_sim.models.fitting import base_variables
 from luti_sim.models.location import Calibration, LocationModel
 from luti_sim.models.variables import Variables
+from luti_sim.scenario.names import PRICE
 
 ZONES_PER_COEFFICIENT = 10
 KRYLOV_STEPS = 8
 
 
-def loop_gains(model: LocationModel, calibration: Calibration) -> Floats:
-    """For each draw of coefficients, how many jobs follow each job that moves, in the long run, through accessibility.
+def loop_gains(models: Sequence[LocationModel], calibrations: Sequence[Calibration]) -> Floats:
+    """For each draw of coefficients, how many agents follow each one that moves, in the long run, at fixed prices.
 
-    It is the largest real part among the eigenvalues of the base year's response to a shift of jobs, found by
+    It is the largest real part among the eigenvalues of the base year's response to a shift of agents, found by
     Arnoldi's method. Above 1, any disturbance grows by itself.
     """
-    geography = model.geography
-    jobs = geography.level.sum(geography.scenario.jobs)
-    totals = jobs.sum(axis=1, keepdims=True)
-    draws = len(calibration.base_shares)
-    # Shifts are measured in units of the root of a zone's jobs, in which the response is nearly symmetric.
-    unit, step = np.sqrt(jobs), 1e-4
+    geography, names = models[0].geography, [model.agents.name for model in models]
+    blocks = [geography.level.sum(model.agents.counts) for model in models]
+    counts, ends = np.concatenate(blocks), np.cumsum([len(block) for block in blocks])[:-1]
+    totals = counts.sum(axis=1, keepdims=True)
+    draws = len(calibrations[0].base_shares)
+    # Shifts are measured in units of the root of a zone's agents, in which the response is nearly symmetric.
+    unit, step = np.sqrt(counts), 1e-4
+
+    def chances(present: Floats) -> Floats:
+        variables = Variables(geography, dict(zip(names, np.split(present, ends, axis=-2), strict=True)))
+        weights = [model.attraction(variables, each).weights for model, each in zip(models, calibrations, strict=True)]
+        return shares(np.concatenate(weights, axis=1))
 
     def response(shift: Floats) -> Floats:
-        variables = Variables(geography, jobs + step * unit * shift, geography.scenario.years[0])
-        after = shares(model.attraction(variables, calibration).weights)
-        return ratio(totals * (after - shares(calibration.base_shares)), step * unit)
+        return ratio(totals * (chances(counts + step * unit * shift) - before), step * unit)
 
-    start = np.random.default_rng(0).standard_normal(jobs.shape) * np.ones((draws, 1, 1))
+    before = chances(counts)
+    start = np.random.default_rng(0).standard_normal(counts.shape) * np.ones((draws, 1, 1))
     basis = [_normalised(response(_normalised(start)[0]))[0]]
     if not basis[0].any():
         return np.zeros(draws)
@@ -55,15 +62,15 @@ def _normalised(vectors: Floats) -> tuple[Floats, Floats]:
 def model_warnings(models: list[LogitModel]) -> list[str]:
     """Levels with too few zones, and signs that differ from the finest level's. Models come finest first."""
     warnings: dict[str, None] = {}
-    finest = {model.segment: model for model in reversed(models)}
+    finest = {(model.agent, model.segment): model for model in reversed(models)}
     flipped: dict[tuple[str, str], list[str]] = {}
     for model in models:
-        count = len(model.coefficients)
+        count = np.count_nonzero(np.diag(model.covariance))
         if model.fit and model.fit.zones < ZONES_PER_COEFFICIENT * count:
             thin = f"Level '{model.level}' has {model.fit.zones} zones for {count} coefficients"
             warnings[f"{thin}, under {ZONES_PER_COEFFICIENT} each, so its estimates are unreliable."] = None
         for term, value in model.coefficients.items():
-            if value * finest[model.segment].coefficients.get(term, 0) < 0:
+            if value * finest[model.agent, model.segment].coefficients.get(term, 0) < 0:
                 flipped.setdefault((model.level, term), []).append(model.segment)
     return [
         *warnings,
@@ -74,22 +81,49 @@ def model_warnings(models: list[LogitModel]) -> list[str]:
     ]
 
 
+def price_warnings(model: LocationModel) -> list[str]:
+    """Segments that a higher price would attract, and prices that nobody heeds."""
+    agents, name = model.agents, PRICE[model.agents.name]
+    if not agents.spec.prices:
+        return []
+    slopes = _slopes(model, name)
+    if not slopes.any():
+        return [
+            f"No utility of the {agents.name} uses '{name}', so prices respond to their choices but not the reverse."
+        ]
+    drawn = [segment for segment, slope in zip(agents.segments, slopes, strict=True) if slope > 0]
+    if not drawn:
+        return []
+    return [
+        f"At level '{model.level.name}', the coefficient of '{name}' is positive for {', '.join(drawn)}: a higher "
+        "price attracts them, and so raises itself. Prices are high where unseen qualities are, which misleads an "
+        "estimate. State the coefficient under 'fixed'."
+    ]
+
+
 def surplus_units(model: LocationModel) -> list[tuple[str, float]]:
     """For each segment, the unit of its consumer surplus, and the utility of one such unit.
 
     That is the stated cost's unit, else minutes, each if more of it lowers the mean utility; else utility itself.
     """
-    geography = model.geography
-    spec = geography.scenario.spec
-    candidates = [(spec.jobs.cost.variable, spec.jobs.cost.unit)] if spec.jobs.cost else []
-    candidates += [(name, "minutes") for name, variable in spec.variables.items() if variable.in_minutes]
-    calibration = model.calibrate(model.estimates())
-    jobs, step = geography.level.sum(geography.scenario.jobs), 1e-5
+    cost, variables = model.agents.spec.cost, model.geography.scenario.spec.variables
+    candidates = [(cost.variable, cost.unit)] if cost else []
+    candidates += [(name, "minutes") for name, variable in variables.items() if variable.in_minutes]
     units = [("utility", 1.0)] * len(model.models)
     for name, unit in reversed(candidates):
-        if (values := base_variables(geography)[name]).dtype.kind != "f":
-            continue
-        nudged = model.attraction(Variables(geography, jobs, spec.years[0], given={name: values + step}), calibration)
-        slopes = nudged.logsum[0] / step
-        units = [(unit, -float(slope)) if slope < -1e-9 else old for slope, old in zip(slopes, units, strict=True)]
+        slopes = _slopes(model, name)
+        units = [(unit, -float(slope)) if slope < 0 else old for slope, old in zip(slopes, units, strict=True)]
     return units
+
+
+def _slopes(model: LocationModel, name: str) -> Floats:
+    """Each segment's mean utility of one more unit of a variable in every zone."""
+    values, calibration = Variables(model.geography)[name], model.calibrate(model.estimates())
+    if values.dtype.kind != "f":
+        return np.zeros(len(model.models))
+    step = 1e-6 * max(1.0, np.abs(values).mean())
+    before, after = (
+        model.attraction(Variables(model.geography, given={name: values + each}), calibration).logsum[0]
+        for each in (0, step)
+    )
+    return np.where(np.abs(after - before) > 1e-14, (after - before) / step, 0)

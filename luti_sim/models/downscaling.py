@@ -1,4 +1,4 @@
-"""Base-year jobs by finest zone, where they were counted only at a coarser level."""
+"""Base-year agents by finest zone, where they were counted only at a coarser level."""
 
 from dataclasses import replace
 
@@ -12,24 +12,28 @@ from luti_sim.scenario.scenario import Scenario, load_scenario
 MAX_ROUNDS = 200
 
 
-def base_geography(scenario: Scenario) -> Geography:
-    """The base year at the finest level. Coarser counts are divided by the finest model's own chances.
+def downscaled(scenario: Scenario) -> Scenario:
+    """The scenario with coarser counts divided by the finest model's own chances, if it needs them."""
+    for name, agents in scenario.agents.items():
+        if any(len(scenario.fitted_level(level)) > len(agents.counted) for level in scenario.levels):
+            scenario = _divided(scenario, name)
+    return scenario
 
-    Accessibility depends on that division, and the fit on accessibility, so the two are repeated until they agree.
-    """
-    geography, region = Geography.base(scenario), scenario.region
-    counted = region.jobs_level
-    if all(len(scenario.fitted_level(level)) <= len(counted) for level in scenario.levels):
-        return geography
-    counts, jobs = counted.sum(scenario.jobs), scenario.jobs
+
+def _divided(scenario: Scenario, name: str) -> Scenario:
+    """Accessibility depends on the division, and the fit on accessibility, so the two are repeated until they agree."""
+    geography, region, census = Geography.base(scenario), scenario.region, scenario.region.agents[name]
+    spread = scenario.agents[name].counts
+    counts = census.level.sum(spread)
     for _ in range(MAX_ROUNDS):
-        model = LocationModel(replace(geography, scenario=replace(scenario, jobs=jobs)), calibrate=False)
+        trial = replace(geography, scenario=scenario.with_agents(name, counts=spread))
+        model = LocationModel(trial, name, calibrate=False)
         chances = model.calibrate(model.estimates()).base_shares[0]
-        before, jobs = jobs, counted.spread(counts, chances)
-        if np.abs(jobs - before).sum() < 1e-4 * jobs.sum():
-            whole = counted.spread_whole(counts, chances)[: len(region.segments)]
-            return Geography.base(load_scenario(scenario, region=replace(region, jobs=whole)))
+        before, spread = spread, census.level.spread(counts, chances)
+        if np.abs(spread - before).sum() < 1e-4 * spread.sum():
+            whole = replace(census, counts=census.level.spread_whole(counts, chances)[: len(census.segments)])
+            return load_scenario(scenario, region=replace(region, agents={**region.agents, name: whole}))
     raise EstimationError(
-        f"dividing the jobs of each {counted.name} among its zones does not settle, because accessibility feeds back "
-        "too strongly. Remove the accessibility term, or use 'coarse: refit'."
+        f"dividing the {name} of each {census.level.name} among its zones does not settle, because accessibility feeds "
+        "back too strongly. Remove the accessibility term, or use 'coarse: refit'."
     )

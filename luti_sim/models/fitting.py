@@ -1,108 +1,181 @@
 """Each segment's location model at a level: estimated, read from a file, or stated."""
 
 import zlib
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from luti_sim.arrays import Floats
 from luti_sim.choice.aggregated import linearise_on_groups
 from luti_sim.choice.choicemodels_bridge import fit_with_choicemodels
-from luti_sim.choice.formula import Expression, parse_expression
+from luti_sim.choice.formula import Expression
 from luti_sim.choice.logit import fit_logit, full_choice_set, likelihood, zone_robust_covariance
 from luti_sim.choice.model import FitStatistics, LogitModel, load_models
 from luti_sim.choice.sampling import sample_by_size, sample_choosers, sampled_choices
-from luti_sim.errors import EstimationError, InputError, Problems, examples, located, suggest
+from luti_sim.errors import EstimationError, Problems, examples, located
+from luti_sim.models.design import base_size, design_matrix, refuse_own_counts, utility_columns
 from luti_sim.models.geography import Geography
+from luti_sim.models.origins import pair_values
+from luti_sim.models.stacked import estimate_stacked
+from luti_sim.models.stated import saved_model, stated_coefficients, states_all
 from luti_sim.models.variables import Variables
-from luti_sim.scenario.controls import by_segment
-from luti_sim.scenario.scenario import Scenario
+from luti_sim.scenario.agents import Agents
+from luti_sim.scenario.names import FROM_ORIGIN, PRICE, observed_price
 from luti_sim.scenario.spec import ScenarioSpec
 
-
-def base_variables(geography: Geography) -> Variables:
-    scenario = geography.scenario
-    return Variables(geography, geography.level.sum(scenario.jobs), scenario.years[0])
+MAX_STACKED_VALUES = 100_000_000
 
 
-def base_size(geography: Geography) -> Floats:
-    """Each zone's size. Without a size term every zone counts once, whatever it holds."""
-    if geography.scenario.spec.jobs.size is None:
-        return np.ones(len(geography.level))
-    return geography.level.sum(geography.conditions.kept)
-
-
-def utility_columns(terms: list[Expression], variables: Variables) -> list[Expression]:
-    return [column for term in terms for column in term.columns(variables.__getitem__)]
-
-
-def design_matrix(columns: list[Expression], variables: Variables) -> Floats:
-    """Zones by terms."""
-    return np.reshape([variables.term(column) for column in columns], (len(columns), len(variables.zones))).T
-
-
-def fit_level(geography: Geography) -> list[LogitModel]:
+def fit_level(geography: Geography, agents: Agents) -> list[LogitModel]:
     """A model for each segment, under the base year's conditions."""
-    scenario, level = geography.scenario, geography.level
-    saved = load_models(scenario.spec.jobs.models) if scenario.spec.jobs.models else None
-    variables = base_variables(geography)
-    problems, models = Problems(), []
-    for segment in scenario.segments:
-        with problems.caught(), located(scenario.document.where("jobs", "utility")):
-            variables.own_jobs_read.clear()
-            columns = utility_columns(scenario.utilities[segment], variables)
-            x = design_matrix(columns, variables)
-            with located(f"segment '{segment}' at level '{level.name}'"):
-                models.append(_segment_model(geography, segment, columns, x, variables.own_jobs_read, saved))
+    saved = load_models(agents.spec.models) if agents.spec.models else None
+    variables, problems = Variables(geography), Problems()
+    models: list[LogitModel] = []
+    for index, segment in enumerate(agents.segments):
+        with problems.caught(), located(geography.scenario.document.where(agents.name, "utility")):
+            columns = utility_columns(agents.utilities[segment], variables)
+            design_matrix(columns, variables, agents, index)
+            terms = [column.text for column in columns]
+            model = LogitModel(
+                agent=agents.name,
+                level=geography.level.name,
+                segment=segment,
+                utility=" + ".join(term.text for term in agents.utilities[segment]) or "1",
+                size=agents.spec.size,
+                estimator="stated",
+                coefficients={},
+            )
+            who = "the pooled segments" if agents.spec.pooled else f"segment '{segment}'"
+            with located(f"{who} at level '{geography.level.name}'"):
+                stated = stated_coefficients(agents, segment, terms)
+                if states_all(agents, segment) or (terms and len(stated) == len(terms)):
+                    models.append(model.model_copy(update={"coefficients": stated}))
+                elif saved is not None:
+                    models.append(saved_model(saved, model, terms))
+                elif agents.spec.pooled and (twins := [each for each in models if each.fit]):
+                    models.append(twins[0].model_copy(update={"segment": segment}))
+                else:
+                    models.append(_estimated(model, variables, agents, columns, stated))
     problems.raise_any()
     return models
 
 
-def _segment_model(
-    geography: Geography,
-    segment: str,
-    columns: list[Expression],
-    x: Floats,
-    own_jobs: set[str],
-    saved: list[LogitModel] | None,
+def _estimated(
+    model: LogitModel, variables: Variables, agents: Agents, columns: list[Expression], fixed: dict[str, float]
 ) -> LogitModel:
+    geography, spec = variables.geography, agents.spec
     scenario, level = geography.scenario, geography.level
-    agent, terms = scenario.spec.jobs, [column.text for column in columns]
-    utility = " + ".join(term.text for term in scenario.utilities[segment]) or "1"
-    model = LogitModel(
-        level=level.name, segment=segment, utility=utility, size=agent.size, estimator="stated", coefficients={}
-    )
-    nested = any(isinstance(part, Mapping) for part in (agent.coefficients or {}).values())
-    stated: Any = by_segment(agent.coefficients, scenario.segments)[segment] if nested else agent.coefficients
-    if stated is not None:
-        return model.model_copy(update={"coefficients": _in_term_order(stated, terms)})
-    if saved is not None:
-        return _saved_model(saved, model, terms)
+    segments = range(len(agents.segments)) if spec.pooled else [agents.segments.index(model.segment)]
+    free = np.array([column.text not in fixed for column in columns], dtype=bool)
+    terms = [column.text for column in columns if column.text not in fixed]
+    _require_estimable(variables, agents, [column for column in columns if column.text in terms], model.segment)
+    if spec.pooled and any(
+        stated_coefficients(agents, name, [c.text for c in columns]) != fixed for name in agents.segments
+    ):
+        raise EstimationError("they have different 'fixed' coefficients. Fix the same for all, and use 'traits'.")
 
-    refuse_own_jobs(scenario, segment, own_jobs)
-    counts = level.sum(scenario.jobs[scenario.segments.index(segment)])
-    if not counts.any():  # a segment that starts from zero behaves like jobs in general
-        counts = level.sum(scenario.jobs.sum(axis=0))
-    size = base_size(geography)
-    if (lost := (size == 0) & (counts > 0)).any() and len(level) <= len(scenario.region.jobs_level):
+    x, counts = _observations(variables, agents, columns, list(segments))
+    size = base_size(geography, agents)
+    is_split = len(level) > len(agents.counted) and not agents.movers
+    if (lost := (size == 0) & counts.any(axis=0)).any() and not is_split:
         raise EstimationError(
-            f"{lost.sum():,} zones hold jobs but have a size of zero ({examples(level.ids[lost])}), so nobody could "
-            f"have chosen them. Correct '{agent.size}', or give it a floor, as in 'size: max({agent.size}, 1)'."
+            f"{lost.sum():,} zones hold {agents.name} but have a size of zero ({examples(level.ids[lost])}), so nobody "
+            f"could have chosen them. Correct '{spec.size}', or give it a floor, as in 'size: max({spec.size}, 1)'."
         )
-    counted = scenario.region.jobs_level
-    if len(level) > len(counted):
-        if not (counted.sum(size, level) > 0).all():
-            raise EstimationError(f"a {counted.name} has a size of zero. Correct '{agent.size}', or give it a floor.")
-        # The model is the same as one on the counted zones, with each term's mean over the choosers in them.
-        counts = counted.sum(counts, level)
-        x, size = linearise_on_groups(x, counts, size, counted.starts_in(level), terms)
-    estimator = (agent.estimator or scenario.spec.estimator) if terms and len(level) <= len(counted) else "newton"
-    random = np.random.default_rng(zlib.crc32(f"{level.name}/{segment}".encode()))
-    usable = size > 0
-    beta, fit = estimate(x[usable], counts[usable], size[usable], terms, estimator, scenario.spec, random)
-    coefficients = dict(zip(terms, beta.tolist(), strict=True))
-    return model.model_copy(update={"estimator": estimator, "coefficients": coefficients, "fit": fit})
+    # Terms with a fixed coefficient act as size does.
+    known = x[..., ~free] @ np.array(list(fixed.values()))
+    sizes, x = size * np.exp((known - known.max(axis=1, keepdims=True)).clip(-300)), x[..., free]
+    estimator, usable = "newton", size > 0
+    if len(counts) > 1:
+        if is_split:
+            raise EstimationError(f"they are counted only by {agents.counted.name}. Estimate each segment by itself.")
+        beta, fit = estimate_stacked(x[:, usable], counts[:, usable], np.log(sizes[:, usable]), terms)
+    else:
+        x, counts, size = x[0], counts[0], sizes[0]
+        if is_split:
+            if not (agents.counted.sum(size, level) > 0).all():
+                raise EstimationError(
+                    f"a {agents.counted.name} has a size of zero. Correct '{spec.size}', or give it a floor."
+                )
+            # The model is the same as one on the counted zones, with each term's mean over the choosers in them.
+            counts = agents.counted.sum(counts, level)
+            x, size = linearise_on_groups(x, counts, size, agents.counted.starts_in(level), terms)
+        elif terms:
+            estimator = spec.estimator or scenario.spec.estimator
+        random, usable = np.random.default_rng(zlib.crc32(f"{level.name}/{model.segment}".encode())), size > 0
+        beta, fit = estimate(x[usable], counts[usable], size[usable], terms, estimator, scenario.spec, random)
+
+    values, among_all = dict(zip(terms, beta.tolist(), strict=True)) | fixed, np.eye(len(free))[:, free]
+    covariances = {
+        name: (among_all @ np.reshape(getattr(fit, name), (len(terms),) * 2) @ among_all.T).tolist()
+        for name in ("hessian_covariance", "robust_covariance")
+    }
+    coefficients = {column.text: values[column.text] for column in columns}
+    return model.model_copy(
+        update={"estimator": estimator, "coefficients": coefficients, "fit": fit.model_copy(update=covariances)}
+    )
+
+
+def _require_estimable(variables: Variables, agents: Agents, columns: list[Expression], segment: str) -> None:
+    scenario = variables.geography.scenario
+    for column in columns:
+        if FROM_ORIGIN in column.names and (agents.movers is None or agents.movers.origin is None):
+            raise EstimationError(
+                f"'{column.text}' can be estimated only from moves. Give 'movers' with 'from' and 'to', or state its "
+                "coefficient under 'fixed'."
+            )
+        price = PRICE[agents.name]
+        if (
+            price in column.names
+            and agents.spec.prices
+            and not observed_price(agents.name, scenario.spec, scenario.region)
+        ):
+            raise EstimationError(
+                f"no prices are observed, so '{column.text}' cannot be estimated. Name their attribute as 'observed' "
+                f"under 'prices', or state the coefficient, as in 'fixed: {{\"{column.text}\": -1}}'."
+            )
+    if agents.movers is None:
+        variables.own_counts_read.clear()
+        design_matrix(columns, variables, agents, agents.segments.index(segment))
+        if columns or not agents.spec.fixed:
+            refuse_own_counts(agents, segment, variables.own_counts_read)
+
+
+def _observations(
+    variables: Variables, agents: Agents, columns: list[Expression], segments: list[int]
+) -> tuple[Floats, Floats]:
+    """The terms by choice set, zone and term, and the choices by set and zone. A set is a segment, or an old zone's."""
+    geography, movers = variables.geography, agents.movers
+    level = geography.level
+    # Where nobody's old zone is known, a term of it can only be fixed, and is left out of the fit.
+    by_origin = [FROM_ORIGIN in column.names and bool(movers and movers.origin is not None) for column in columns]
+    terms, choices = [], []
+    for segment in segments:
+        starts_empty = not agents.counts[segment].any()
+        if starts_empty and len(segments) > 1:
+            continue
+        if movers is None:
+            # A segment that starts from zero behaves like the others together.
+            counts = level.sum(agents.counts.sum(axis=0) if starts_empty else agents.counts[segment])[None]
+        else:
+            moves = movers.count * (movers.segment is None or starts_empty or movers.segment == segment)
+            origin = (
+                level.of_finest[movers.origin]
+                if any(by_origin) and movers.origin is not None
+                else 0 * movers.destination
+            )
+            counts = np.zeros((len(level) if any(by_origin) else 1, len(level)))
+            np.add.at(counts, (origin, level.of_finest[movers.destination]), moves)
+        used = counts.any(axis=1)
+        if used.sum() * len(level) * len(columns) * len(segments) > MAX_STACKED_VALUES:
+            raise EstimationError("there are too many pairs of zones. Use fewer terms, a coarser level or no 'pooled'.")
+        x = np.repeat(design_matrix(columns, variables, agents, segment)[None], used.sum(), axis=0)
+        for position in np.flatnonzero(by_origin):
+            x[..., position] = pair_values(columns[position], geography, agents, segment)[used]
+        terms.append(x)
+        choices.append(counts[used])
+    if not sum(map(len, choices)):
+        raise EstimationError("'movers' holds no move for it. Add some, or estimate the segments 'pooled'.")
+    return np.concatenate(terms), np.concatenate(choices)
 
 
 def estimate(
@@ -136,43 +209,3 @@ def estimate(
         hessian_covariance=found.covariance.tolist(),
         robust_covariance=robust.tolist(),
     )
-
-
-def refuse_own_jobs(scenario: Scenario, segment: str, read_by_utility: set[str]) -> None:
-    agent = scenario.spec.jobs
-    read_by_size = set(parse_expression(agent.size or "1").names)
-    if "capacity" in read_by_size and agent.capacity:
-        read_by_size |= set(parse_expression(agent.capacity).names)
-    for part, read in (("utility", read_by_utility), ("size", read_by_size)):
-        if own := read & {"jobs", f"jobs.{segment}"}:
-            raise EstimationError(
-                f"the {part} uses each zone's own '{min(own)}' to explain those same jobs. That swamps every other "
-                "variable and feeds back on itself. Use an earlier year's jobs as an attribute, or an accessibility "
-                "variable without 'own_zone', or state the coefficients."
-            )
-
-
-def _in_term_order(stated: Mapping[str, float], terms: list[str]) -> dict[str, float]:
-    def plain(text: str) -> str:
-        return "".join(text.replace("^", "**").replace('"', "'").split())
-
-    values = {plain(text): value for text, value in stated.items()}
-    for text in stated:
-        if not {plain(text), plain(text)[1:-1]} & set(map(plain, terms)):
-            raise InputError(f"'{text}' has a coefficient, but is no term of the utility. {suggest(text, terms)}")
-    found = {term: values.get(plain(term), values.get(f"({plain(term)})")) for term in terms}
-    if missing := [term for term, value in found.items() if value is None]:
-        raise InputError(f"there is no coefficient for {examples(missing)}. State one for every term.")
-    return {term: float(value or 0) for term, value in found.items()}
-
-
-def _saved_model(saved: list[LogitModel], wanted: LogitModel, terms: list[str]) -> LogitModel:
-    for model in saved:
-        if (model.level, model.segment) == (wanted.level, wanted.segment):
-            if list(model.coefficients) != terms or model.size != wanted.size:
-                raise InputError(
-                    f"the saved model has the terms {' + '.join(model.coefficients)} and size {model.size}, which "
-                    "are not the scenario's. Make them the same, or fit again."
-                )
-            return model
-    raise InputError("the file of 'models' has no such model. Fit it, or leave this level out with 'levels'.")

@@ -1,6 +1,6 @@
-"""What does not depend on the jobs, at one level under one year's conditions: computed once, shared by replications."""
+"""What does not depend on the agents, at one level under one year's conditions: computed once, and then shared."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping, MutableMapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,7 +10,7 @@ from luti_sim.arrays import Floats
 from luti_sim.network import accessibility
 from luti_sim.network.accessibility import Index
 from luti_sim.region.levels import Level
-from luti_sim.region.travel import Travel, coarse_times, distance_to
+from luti_sim.region.travel import coarse_times, distance_to
 from luti_sim.scenario.conditions import Conditions
 from luti_sim.scenario.scenario import Scenario
 from luti_sim.scenario.variable_spec import VariableSpec
@@ -20,45 +20,52 @@ from luti_sim.scenario.variable_spec import VariableSpec
 class Geography:
     scenario: Scenario
     level: Level
-    conditions: Conditions
-    memory: dict[Hashable, Any] = field(default_factory=dict)
+    year: int
+    timeline: Mapping[int, Conditions]
+    """The scenario's own, or the same with congested times."""
+    memory: MutableMapping[Hashable, Any] = field(default_factory=dict)
     """Results by what they were computed from. Other levels and years of the scenario share it."""
 
     @classmethod
     def base(cls, scenario: Scenario, level: Level | None = None) -> "Geography":
-        return cls(scenario, level or scenario.region.zones.finest, scenario.timeline.conditions[scenario.years[0]])
+        return cls(scenario, level or scenario.region.zones.finest, scenario.years[0], scenario.timeline.conditions)
+
+    @property
+    def conditions(self) -> Conditions:
+        return self.timeline[self.year]
 
     def at(self, level: Level) -> "Geography":
         return replace(self, level=level)
 
     def in_year(self, year: int) -> "Geography":
-        return replace(self, conditions=self.scenario.timeline.conditions[year])
+        return replace(self, year=year)
 
     def given(self, name: str) -> np.ndarray:
-        """Area, capacity, an attribute, or the ids of a level's zones."""
-        return self._remembered((name, self.level, self.conditions), lambda: self._given(name))
+        """Area, an attribute, or the ids of a level's zones."""
+        return self.remembered((name, self.level, self.conditions), lambda: self._given(name))
 
     def to_places(self, variable: VariableSpec) -> Floats:
         """A time or distance to the nearest place, or the places within a radius, averaged over the finest zones."""
         places = self.conditions.places[variable.argument]
         key = (variable, places, None if variable.distance_to else self.conditions.travel)
-        finest = self._remembered(key, lambda: self._to_places(variable, places.xy))
-        return self._remembered((*key, self.level), lambda: self.level.mean(finest, self._average_weights()))
+        finest = self.remembered(key, lambda: self._to_places(variable, places.xy))
+        return self.remembered((*key, self.level), lambda: self.level.mean(finest, self._average_weights()))
 
-    def index(self, variable: VariableSpec, *, own_zone: bool) -> Index:
-        """The accessibility index, ready for any opportunities."""
-        key = (variable, own_zone, self.level, self.conditions.travel)
-        return self._remembered(key, lambda: self._index(variable, own_zone))
+    def index(self, variable: VariableSpec, *, own_zone: bool, external: bool) -> Index:
+        """The accessibility index, ready for any opportunities. With `external`, those zones follow the level's."""
+        transit = None if variable.mode == "car" else self.conditions.transit
+        key = (variable.model_copy(update={variable.kind: ""}), own_zone, external, self.level, self.conditions.travel)
+        return self.remembered((*key, transit), lambda: self._index(variable, own_zone, external))
 
-    def times(self) -> Floats:
-        """Minutes between this level's zones."""
-        return coarse_times(self._travel.zone_times, self.level, self._average_weights())
+    def times(self, mode: str = "car") -> Floats:
+        """Minutes between this level's zones, with tolls and fares as time."""
+        minutes, transit = self.conditions.times.zone_times, self.conditions.transit
+        if transit and mode != "car":
+            riding = transit.cost_or_walk(self.scenario.region.zones, self.scenario.spec.minutes_per_money)
+            minutes = riding if mode == "transit" else np.minimum(riding, minutes)
+        return coarse_times(minutes, self.level, self._average_weights())
 
-    @property
-    def _travel(self) -> Travel:
-        return self.conditions.travel or self.scenario.region.travel()
-
-    def _remembered(self, key: Hashable, compute: Callable[[], Any]) -> Any:
+    def remembered(self, key: Hashable, compute: Callable[[], Any]) -> Any:
         if key not in self.memory:
             self.memory[key] = compute()
         return self.memory[key]
@@ -68,8 +75,8 @@ class Geography:
         zones = region.zones
         if name in zones.levels:
             return level.dominant(zones.levels[name].ids.to_numpy(dtype=str)[zones.levels[name].of_finest], zones.area)
-        if name in {"area", "capacity"}:
-            return level.sum(zones.area if name == "area" else self.conditions.capacity)
+        if name == "area":
+            return level.sum(zones.area)
         values, attribute = self.conditions.attributes[name], region.attributes[name]
         if attribute.aggregate == "category":
             return level.dominant(values, zones.area)
@@ -79,31 +86,38 @@ class Geography:
 
     def _weights(self, name: str, conditions: Conditions) -> Floats:
         area = self.scenario.region.zones.area
-        known = {"area": area, "jobs": self.scenario.jobs.sum(axis=0), "zones": np.ones(len(area))}
-        return known[name] if name in known else conditions.attributes[name]
+        if name in self.scenario.region.agents:
+            return self.scenario.base_counts(name).sum(axis=0)
+        return area if name == "area" else np.ones(len(area)) if name == "zones" else conditions.attributes[name]
 
     def _average_weights(self) -> Floats:
-        return self._weights(self.scenario.spec.average_by, self.scenario.timeline.conditions[self.scenario.years[0]])
+        return self._weights(self.scenario.spec.average_by, self.timeline[self.scenario.years[0]])
 
     def _to_places(self, variable: VariableSpec, xy: Floats) -> Floats:
         if variable.distance_to:
             return distance_to(self.scenario.region.zones, xy)
-        if variable.sum_within:
-            nodes = self._travel.place_nodes(xy)[0]
-            return self._travel.within(nodes, minutes=variable.minutes, km=variable.km).sum(axis=1, dtype=float)
-        return self._travel.time_to(xy) if variable.time_to else self._travel.road_time_to(xy)
+        if variable.time_to:
+            return self.conditions.times.time_to(xy)
+        roads = self.conditions.roads
+        if variable.road_time_to:
+            return roads.road_time_to(xy)
+        return roads.within(roads.place_nodes(xy)[0], minutes=variable.minutes, km=variable.km).sum(axis=1, dtype=float)
 
-    def _index(self, variable: VariableSpec, own_zone: bool) -> Index:
-        if variable.shimbel:
-            return accessibility.shimbel(self.times(), own_zone=own_zone, normalise=variable.normalise)
+    def _index(self, variable: VariableSpec, own_zone: bool, external: bool) -> Index:
+        if variable.sum_within:
+            roads = self.conditions.roads
+            reached = self.remembered(
+                ("within", variable.minutes, variable.km, roads),
+                lambda: roads.within(roads.zone_nodes[0], minutes=variable.minutes, km=variable.km),
+            )
+            share_reached = coarse_times(reached.astype(float), self.level, self._average_weights())
+            return accessibility.weighted_sum(share_reached, own_zone=own_zone)
+        minutes = self.times(variable.mode)
+        if external and (outside := self.scenario.region.external):
+            beyond = self.level.mean(self.conditions.times.external_times(outside).T, self._average_weights()).T
+            minutes = np.pad(np.hstack([minutes, beyond]), ((0, beyond.shape[1]), (0, 0)))
         if variable.decay:
-            return accessibility.hansen(self.times(), variable.decay, own_zone=own_zone)
-        if variable.cumulative and variable.minutes:
-            return accessibility.cumulative(self.times(), variable.minutes, own_zone=own_zone)
-        travel = self._travel
-        reached = self._remembered(
-            ("within", variable.minutes, variable.km, travel),
-            lambda: travel.within(travel.zone_nodes[0], minutes=variable.minutes, km=variable.km),
-        )
-        share_reached = coarse_times(reached.astype(float), self.level, self._average_weights())
-        return accessibility.weighted_sum(share_reached, own_zone=own_zone)
+            return accessibility.hansen(minutes, variable.decay, own_zone=own_zone)
+        if variable.minutes:
+            return accessibility.cumulative(minutes, variable.minutes, own_zone=own_zone)
+        return accessibility.shimbel(minutes, own_zone=own_zone, normalise=variable.normalise)

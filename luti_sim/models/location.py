@@ -1,6 +1,7 @@
 """A level's location models, calibrated: from the year's variables to the attraction of each zone."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from scipy.special import softmax
@@ -8,12 +9,19 @@ from scipy.special import softmax
 from luti_sim.arrays import Floats, ratio, shares
 from luti_sim.choice.formula import Expression
 from luti_sim.choice.model import LogitModel
-from luti_sim.models.fitting import base_size, base_variables, fit_level, utility_columns
+from luti_sim.models.design import base_size, utility_columns
+from luti_sim.models.fitting import fit_level
 from luti_sim.models.geography import Geography
+from luti_sim.models.origins import FromOrigin
 from luti_sim.models.variables import Variables
+from luti_sim.scenario.names import FROM_ORIGIN
 
 SHRINKAGE = 0.005  # the fitted model's part in the calibrated shares, so that an empty zone can still be chosen
 LEAST_UTILITY = -500.0  # below the best zone's; any lower and a zone with room could round to no chance at all
+FEW_UNITS = 10.0  # added to a zone's space, so that one with next to none behaves like the region
+
+TermKey: TypeAlias = tuple[Expression, int]
+"""A term, and the first segment for which it has these values."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +32,8 @@ class Calibration:
     """For each segment, replications by terms."""
     base_shares: Floats
     """The choice probabilities of the base year, by replication, segment and zone."""
+    base_weights: Floats
+    """The exponentials of the utilities that give them. In plain logit they are the same."""
     per_size: Floats
     """What a unit of size attracts in the base year by the zone's variables alone."""
 
@@ -34,10 +44,10 @@ class Attraction:
     """By replication, segment and zone; a chance is a weight over the sum."""
     log_scale: Floats
     """What was taken out of the weights to keep them in range, by replication and segment."""
-    changes: dict[str, Floats]
+    changes: dict[TermKey, Floats]
     """Each term's change since the base year, for the terms that changed."""
     space: Floats | None
-    """The utility that events on space, and bonuses, have added: by segment and zone, summed over replications."""
+    """The utility that changes in space, and bonuses, have added: by segment and zone, summed over replications."""
 
     @property
     def logsum(self) -> Floats:
@@ -46,77 +56,119 @@ class Attraction:
 
 
 class LocationModel:
+    """The models of all segments of one kind of agent."""
+
     def __init__(
-        self, geography: Geography, models: list[LogitModel] | None = None, *, calibrate: bool | None = None
+        self,
+        geography: Geography,
+        agent: str = "jobs",
+        models: list[LogitModel] | None = None,
+        *,
+        calibrate: bool | None = None,
     ) -> None:
-        scenario = geography.scenario
         self.geography, self.level = geography, geography.level
-        self.models = models or fit_level(geography)
-        self.calibrated = scenario.spec.jobs.calibrate if calibrate is None else calibrate
-        variables = base_variables(geography)
-        self.columns: list[list[Expression]] = [
-            utility_columns(scenario.utilities[segment], variables) for segment in scenario.segments
+        self.agents = agents = geography.scenario.agents[agent]
+        self.models = models or fit_level(geography, agents)
+        self.calibrated = agents.spec.calibrate if calibrate is None else calibrate
+        variables = Variables(geography)
+        self.columns = [utility_columns(agents.utilities[segment], variables) for segment in agents.segments]
+        self.keys: list[list[TermKey]] = [
+            [(column, index * agents.is_personal(column)) for column in columns]
+            for index, columns in enumerate(self.columns)
         ]
-        self._distinct = {column.text: column for columns in self.columns for column in columns}
-        self.base_terms = {text: variables.term(column) for text, column in self._distinct.items()}
-        self.size = base_size(geography)
+        self.base_terms = {key: variables.term(key[0], agents, key[1]) for keys in self.keys for key in keys}
+        self.size = base_size(geography, agents)
 
         # An unchanged region stays put if each zone is chosen as often as it is left.
-        jobs = scenario.jobs
-        targets = np.where(jobs.any(axis=1, keepdims=True), jobs, jobs.sum(axis=0))
-        movers = scenario.relocation * targets
+        counts = agents.counts
+        targets = np.where(counts.any(axis=1, keepdims=True), counts, counts.sum(axis=0))
+        movers = agents.relocation * targets
         targets = np.where(movers.any(axis=1, keepdims=True), movers, targets)
         self._targets = shares(self.level.sum(targets))
-        self._stated_newcomers = [not row.any() and not model.fit for row, model in zip(jobs, self.models, strict=True)]
-        by_size = shares(geography.conditions.kept) * np.ones_like(jobs)
+        self._stated_newcomers = [
+            not row.any() and not model.fit for row, model in zip(counts, self.models, strict=True)
+        ]
+        by_size = shares(geography.conditions.space[agent].kept) * np.ones_like(counts)
         self.ward_weights = shares(targets) + SHRINKAGE * by_size if self.calibrated else by_size
         """By segment: how the choices of a coarser zone are taken to divide among its finest zones."""
         self._ward_parts = self.level.parts(self.ward_weights)
+        self._structures = {index: found for index in range(len(self.models)) if (found := self._structure(index))}
 
     def estimates(self) -> list[Floats]:
         """The fitted coefficients, as a block of one replication."""
         return [model.beta[None] for model in self.models]
 
     def calibrate(self, coefficients: list[Floats]) -> Calibration:
-        per_size, base_shares = [], []
+        per_size, base_shares, base_weights = [], [], []
         log_size = np.log(self.size, out=np.full(len(self.size), -np.inf), where=self.size > 0)
-        for index, (beta, columns) in enumerate(zip(coefficients, self.columns, strict=True)):
-            utility = beta @ np.reshape([self.base_terms[column.text] for column in columns], (-1, len(self.size)))
+        for index, (beta, keys) in enumerate(zip(coefficients, self.keys, strict=True)):
+            utility = beta[:, : len(keys)] @ np.reshape([self.base_terms[key] for key in keys], (-1, len(self.size)))
             fitted = softmax(utility + log_size, axis=1)
             best = np.arange(len(beta)), fitted.argmax(axis=1)
             density = fitted[best] / self.size[best[1]]
-            per_size.append(density[:, None] * np.exp((utility - utility[best][:, None]).clip(LEAST_UTILITY, 200)))
-            fitted = per_size[-1] * self.size
-            constants = self.calibrated and not self._stated_newcomers[index]
-            base_shares.append((1 - SHRINKAGE) * self._targets[index] + SHRINKAGE * fitted if constants else fitted)
-        return Calibration(coefficients, np.stack(base_shares, axis=1), np.stack(per_size, axis=1))
+            unit = density[:, None] * np.exp((utility - utility[best][:, None]).clip(LEAST_UTILITY, 200))
+            chances = weights = unit * self.size
+            if structure := self._structures.get(index):
+                chances = shares(structure.chances(weights, self.geography))
+            if self.calibrated and not self._stated_newcomers[index]:
+                chances = (1 - SHRINKAGE) * self._targets[index] + SHRINKAGE * chances
+                weights = shares(structure.invert(chances)) if structure else chances
+            if structure:  # so that the base year's logsum is zero
+                scale = structure.chances(weights, self.geography).sum(axis=1, keepdims=True)
+                weights, unit = weights / scale, unit / scale
+            per_size.append(unit)
+            base_shares.append(chances)
+            base_weights.append(weights)
+        return Calibration(coefficients, *(np.stack(each, axis=1) for each in (base_shares, base_weights, per_size)))
 
-    def attraction(self, variables: Variables, calibration: Calibration) -> Attraction:
-        """The base year's shares, moved by what has changed since: the terms, the space and the bonuses."""
-        changes = {text: variables.term(column) - self.base_terms[text] for text, column in self._distinct.items()}
-        changes = {text: change for text, change in changes.items() if change.any()}
-        weights = self._space(variables.geography, calibration)
+    def attraction(
+        self, variables: Variables, calibration: Calibration, built: Floats | None = None, leavers: Floats | None = None
+    ) -> Attraction:
+        """The base year's weights, moved by what has changed since: the terms, the space and the bonuses.
+
+        `built` is by replication and zone, and `leavers` by segment too.
+        """
+        changes = {key: variables.term(key[0], self.agents, key[1]) - base for key, base in self.base_terms.items()}
+        changes = {key: change for key, change in changes.items() if change.any()}
+        weights = self._space(variables.geography, calibration, built)
         space = None
         if weights is None:
-            weights = calibration.base_shares.copy()
+            weights = calibration.base_weights.copy()
         else:
-            space = np.log(ratio(weights, calibration.base_shares, otherwise=1.0).clip(1e-9)).sum(axis=0)
+            space = np.log(ratio(weights, calibration.base_weights, otherwise=1.0).clip(1e-9)).sum(axis=0)
         log_scale = np.zeros(weights.shape[:2])
-        for index, (beta, columns) in enumerate(zip(calibration.coefficients, self.columns, strict=True)):
-            parts = [beta[:, [k]] * changes[column.text] for k, column in enumerate(columns) if column.text in changes]
-            if parts:
+        for index, (beta, keys) in enumerate(zip(calibration.coefficients, self.keys, strict=True)):
+            if parts := [beta[:, [k]] * changes[key] for k, key in enumerate(keys) if key in changes]:
                 utility = sum(parts[1:], parts[0])
                 log_scale[:, index] = utility.max(axis=1)
                 utility -= log_scale[:, [index]]
                 weights[:, index] *= np.exp(np.maximum(utility, LEAST_UTILITY, out=utility), out=utility)
+        for index, structure in self._structures.items():
+            own = None if leavers is None else leavers[:, index]
+            weights[:, index] = structure.chances(weights[:, index], variables.geography, own)
         return Attraction(weights, log_scale, changes, space)
 
-    def _space(self, geography: Geography, calibration: Calibration) -> Floats | None:
-        base, now, level = self.geography.conditions, geography.conditions, self.level
-        if now.kept is base.kept and now.bonus is base.bonus:
+    def _structure(self, segment: int) -> FromOrigin | None:
+        """What turns the segment's weights into chances, where that is more than dividing by their sum."""
+        coefficients = self.models[segment].coefficients
+        terms = {column: coefficients[column.text] for column in self.columns[segment] if FROM_ORIGIN in column.names}
+        return FromOrigin(self.geography, self.agents, segment, terms, self._targets[segment]) if terms else None
+
+    def _space(self, geography: Geography, calibration: Calibration, built: Floats | None) -> Floats | None:
+        base, now = (each.conditions.space[self.agents.name] for each in (self.geography, geography))
+        level, weights, supply = self.level, calibration.base_weights, self.agents.spec.supply
+        if now.kept is base.kept and now.bonus is base.bonus and built is None:
             return None
         bonus = np.exp(now.bonus)
         # Summing the departures from 1 leaves the zones that no event touched exactly as they were.
         kept = 1 + level.sum(self._ward_parts * (ratio(now.kept, base.kept, otherwise=1.0) * bonus - 1))
-        opened = level.sum(now.opened * bonus) * ratio(self.size, level.sum(base.kept), otherwise=1.0)
-        return calibration.base_shares * kept.clip(0) + calibration.per_size * opened
+        result = weights * kept.clip(0)
+        if now.opened.any():
+            opened = level.sum(now.opened * bonus) * ratio(self.size, level.sum(base.kept), otherwise=1.0)
+            result += calibration.per_size * opened
+        if built is not None and supply:
+            standing = level.sum(base.capacity)
+            usual = weights.sum(axis=-1, keepdims=True) / standing.sum()
+            draw = supply.attraction * level.sum(self._ward_parts * bonus) / (standing + FEW_UNITS)
+            result += (weights + FEW_UNITS * usual) * draw * built[:, None]
+        return result

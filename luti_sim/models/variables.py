@@ -1,50 +1,60 @@
-"""The variables of one level in one year, for given jobs."""
+"""The variables of one level in one year, for given agents and prices."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from luti_sim.arrays import Floats
+from luti_sim.arrays import Floats, ratio, shares
 from luti_sim.choice.formula import Expression, parse_expression
 from luti_sim.errors import InputError, examples, located, require_known
 from luti_sim.models.geography import Geography
+from luti_sim.models.prices import standing_price
+from luti_sim.scenario.agents import Agents
+from luti_sim.scenario.conditions import count_names
+from luti_sim.scenario.names import CAPACITY, FROM_ORIGIN, OWN_SHARE, PRICE, followers
 from luti_sim.scenario.variable_spec import VariableSpec
 
 
 class Variables:
     """Looks variables up by name, as `variables["population"]`, and computes each on first use.
 
-    A value's last axis is the zone. One that depends on the jobs may have a first axis of replications.
-    Values in `given` stand in for the variables of those names.
+    A value's last axis is the zone. One that depends on the agents may have a first axis of replications.
+    `counts` and `scarcity`, the log of what demand has multiplied prices by, are by kind of agent; what they leave out
+    is as in the base year. Values in `given` stand in for the variables of those names.
     """
 
     def __init__(
-        self, geography: Geography, jobs: Floats, year: int, *, given: Mapping[str, Floats] | None = None
+        self,
+        geography: Geography,
+        counts: Mapping[str, Floats] | None = None,
+        scarcity: Mapping[str, Floats] | None = None,
+        *,
+        given: Mapping[str, Floats] | None = None,
     ) -> None:
         self.geography = geography
-        self.year = year
+        self.year = geography.year
         self.zones = geography.level.ids
-        self.own_jobs_read: set[str] = set()
-        """The job counts of a zone that went into that same zone's values."""
-        self._jobs = jobs
+        self.own_counts_read: set[str] = set()
+        """The counts of a zone's agents that went into that same zone's values."""
+        self._counts, self._scarcity = counts or {}, scarcity or {}
         self._values: dict[str, Any] = dict(given or {})
-        self._own_jobs: dict[str, set[str]] = {}
+        self._own_counts: dict[str, set[str]] = {}
         self._open: list[str] = []
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._values:
             if name in self._open:
                 raise InputError(f"the variables {' -> '.join([*self._open, name])} depend on each other.")
-            outer, self.own_jobs_read = self.own_jobs_read, set()
+            outer, self.own_counts_read = self.own_counts_read, set()
             self._open.append(name)
             try:
                 values = self._compute(name)
             finally:
                 self._open.pop()
-                self._own_jobs[name], self.own_jobs_read = self.own_jobs_read, outer
+                self._own_counts[name], self.own_counts_read = self.own_counts_read, outer
             self._values[name] = values
-        self.own_jobs_read |= self._own_jobs.get(name, set())
+        self.own_counts_read |= self._own_counts.get(name, set())
         return self._values[name]
 
     @property
@@ -52,9 +62,18 @@ class Variables:
         """The names that have been looked up so far."""
         return list(self._values)
 
-    def term(self, expression: Expression) -> Floats:
-        """A utility term's values, which must all be finite."""
-        values = expression(self.__getitem__)
+    def counts(self, agent: str) -> Floats:
+        """By segment and zone."""
+        if agent in self._counts:
+            return self._counts[agent]
+        return self.geography.level.sum(self.geography.scenario.base_counts(agent))
+
+    def term(self, expression: Expression, agents: Agents | None = None, segment: int = 0) -> Floats:
+        """A utility term's values for one segment, which must all be finite. A term of the origin has none by zone."""
+        if FROM_ORIGIN in expression.names:
+            return np.zeros(len(self.zones))
+        values = expression(lambda name: self._personal(name, agents, segment) if agents else self[name])
+        values = values if values.ndim else np.full(len(self.zones), values)
         if not np.isfinite(values).all():
             zones = self.zones[~np.isfinite(values).reshape(-1, len(self.zones)).all(axis=0)]
             raise InputError(
@@ -64,21 +83,41 @@ class Variables:
             )
         return values
 
+    def _personal(self, name: str, agents: Agents, segment: int) -> Any:
+        if name in agents.traits:
+            return agents.traits[name][segment]
+        if name != OWN_SHARE:
+            return self[name]
+        # One agent of the region's mix is added, so that an empty zone has a share too.
+        usual = shares(agents.counts.sum(axis=1))[segment]
+        return (self.counts(agents.name)[..., segment, :] + usual) / (self[agents.name] + 1)
+
     def _compute(self, name: str) -> Any:
-        scenario = self.geography.scenario
+        geography, scenario = self.geography, self.geography.scenario
         if name in scenario.spec.variables:
             return self._declared(name, scenario.spec.variables[name])
-        if name in scenario.functions:
-            return self._call(name, scenario.functions[name])
-        counts = ["jobs", *(f"jobs.{segment}" for segment in scenario.segments)]
-        if name in counts:
-            self.own_jobs_read.add(name)
-            return self._jobs.sum(axis=-2) if name == "jobs" else self._jobs[..., counts.index(name) - 1, :]
-        given = ["area", "capacity", *scenario.region.attributes, *scenario.region.zones.levels]
-        require_known(name, [*given, *counts, *scenario.spec.variables, *scenario.functions], "variable")
-        if name == "capacity" and scenario.spec.jobs.capacity:
-            self.own_jobs_read |= set(parse_expression(scenario.spec.jobs.capacity).names) & set(counts)
-        return self.geography.given(name)
+        if name in scenario.hooks.variables:
+            return self._call(name, scenario.hooks.variables[name])
+        require_known(name, scenario.variable_names, "variable")
+        if (agent := name.partition(".")[0]) in scenario.region.agents:
+            self.own_counts_read.add(name)
+            counts, position = self.counts(agent), count_names(agent, scenario.segments(agent)).index(name)
+            return counts[..., position - 1, :] if position else counts.sum(axis=-2)
+        for agent, agents in scenario.agents.items():
+            if name == PRICE[agent] and agents.spec.prices:
+                price = standing_price(agents, geography, self.term, lambda at: Variables(at).term)
+                self.own_counts_read.clear()
+                return price * np.exp(self._scarcity.get(agent, 0))
+            if name == CAPACITY[agent] and name not in scenario.region.attributes:
+                self.own_counts_read |= set(parse_expression(agents.spec.capacity or agent).names)
+                return geography.level.sum(geography.conditions.space[agent].capacity)
+        if name in followers(scenario.spec, scenario.region):
+            base = geography.level.sum(scenario.base_counts("households").sum(axis=0))
+            per_household = scenario.region.attributes[name].values.sum() / base.sum()
+            # Those who leave a zone are like its own households, and those who come are like the region's.
+            gained, own = self["households"] - base, geography.given(name)
+            return own + gained * np.where(gained > 0, per_household, ratio(own, base))
+        return geography.given(name)
 
     def _declared(self, name: str, variable: VariableSpec) -> Floats:
         if variable.formula:
@@ -92,14 +131,28 @@ class Variables:
                 raise InputError(f"'{variable.argument}' is a category, which cannot be added up. Name an amount.")
             own_zone = variable.own_zone
             if own_zone is None:
-                own_zone = not (variable.shimbel or self.own_jobs_read)
+                own_zone = not (variable.shimbel or self.own_counts_read)
             if variable.shimbel or not own_zone:
-                self.own_jobs_read.clear()
-            return self.geography.index(variable, own_zone=own_zone)(opportunities)
+                self.own_counts_read.clear()
+            beyond = self._external(variable, opportunities)
+            index = self.geography.index(variable, own_zone=own_zone, external=beyond is not None)
+            if beyond is None:
+                return index(opportunities)
+            return index(np.concatenate([opportunities, beyond], axis=-1))[..., : len(self.zones)]
+
+    def _external(self, variable: VariableSpec, opportunities: Floats) -> Floats | None:
+        """The external zones' opportunities, which grow as the region's do."""
+        scenario, name = self.geography.scenario, variable.argument
+        external = scenario.region.external
+        if external is None or name not in external.amounts or variable.sum_within or variable.mode == "transit":
+            return None
+        base = Variables(self.geography.in_year(scenario.years[0]))[name].sum()
+        return external.amounts[name] * ratio(opportunities.sum(axis=-1, keepdims=True), base, otherwise=1.0)
 
     def _call(self, name: str, function: Callable[..., Any]) -> Floats:
         values = np.asarray(function(self), dtype=float)
-        if values.shape not in {(len(self.zones),), (*self._jobs.shape[:-2], len(self.zones))}:
+        replications = {counts.shape[:-2] for counts in self._counts.values()}
+        if values.shape not in {(*shape, len(self.zones)) for shape in {(), *replications}}:
             raise InputError(
                 f"the function for '{name}' returned shape {values.shape}, but level '{self.geography.level.name}' "
                 f"has {len(self.zones):,} zones. Return one value per zone, along the last axis."

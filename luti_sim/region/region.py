@@ -15,27 +15,32 @@ from luti_sim.files.sources import input_hashes
 from luti_sim.files.yaml_text import Document, read_yaml
 from luti_sim.network.graph import Network
 from luti_sim.network.pandana_router import build_pandana
+from luti_sim.region.agents import Census, read_agents
 from luti_sim.region.attributes import Attribute, read_attributes
-from luti_sim.region.jobs import read_jobs
+from luti_sim.region.external import External, read_external
 from luti_sim.region.levels import Level
 from luti_sim.region.places import Places, read_places
 from luti_sim.region.roads import read_roads
+from luti_sim.region.skims import Skims, Transit, read_skims
 from luti_sim.region.spec import RegionSpec
 from luti_sim.region.travel import Travel
 from luti_sim.region.zones import Zones, read_zones
 
-RESERVED_NAMES = ("area", "jobs", "capacity")
+AGENTS = ("jobs", "households")
+RESERVED_NAMES = ("area", "capacity")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Region:
     spec: RegionSpec
     zones: Zones
-    segments: list[str]
-    jobs: Floats
-    """Whole counts by segment and finest zone."""
+    agents: dict[str, Census]
+    """The jobs, and the households if there are any."""
     attributes: dict[str, Attribute]
     network: Network | None
+    skims: Skims | None
+    transit: Transit | None
+    external: External | None
     places: dict[str, Places]
     notes: list[str]
     """What was dropped, filled in or assumed while reading."""
@@ -47,15 +52,29 @@ class Region:
         return f"<Region {self.spec.name}: {self.jobs.sum():,.0f} jobs; {levels}>"
 
     @property
+    def segments(self) -> list[str]:
+        """The segments of the jobs."""
+        return self.agents["jobs"].segments
+
+    @property
+    def jobs(self) -> Floats:
+        """Whole counts by segment and finest zone."""
+        return self.agents["jobs"].counts
+
+    @property
     def jobs_level(self) -> Level:
         """The finest level at which the jobs were counted."""
-        return self.zones.level(self.spec.jobs.level)
+        return self.agents["jobs"].level
 
-    def travel(self, router: str = "hierarchy") -> Travel:
+    def label(self, agent: str) -> str:
+        """What reports call the jobs, or the households."""
+        return str(getattr(self.spec, f"{agent}_label"))
+
+    def travel(self, router: str = "hierarchy", toll_minutes: float = 0.0) -> Travel:
         """Travel on the base year's roads."""
         if self.network is None or self.spec.network is None:
             raise InputError("this needs roads, but the region has no 'network'. Add one, or use 'distance_to'.")
-        return Travel(self.zones, self.network, self.spec.network, router)
+        return Travel(self.zones, self.network, self.spec.network, router, toll_minutes)
 
     def to_pandana(self) -> Any:
         """The roads as a `pandana.Network`, with the weights `minutes` and `km`. It knows no through-traffic bans."""
@@ -81,8 +100,11 @@ def read_region(source: str | Path | Mapping[str, Any], problems: Problems) -> R
     document = Document(dict(source), "the region") if isinstance(source, Mapping) else read_yaml(Path(source))
     spec = validate(RegionSpec, document)
     zones = read_zones(spec.zones, spec.network.zone_node if spec.network else None, problems)
-    with problems.caught():
-        segments, jobs = read_jobs(spec.jobs, zones, problems)
+    agents = {}
+    for agent in AGENTS:
+        with problems.caught():
+            if counted := getattr(spec, agent):
+                agents[agent] = read_agents(agent, counted, zones, problems)
     attributes: dict[str, Attribute] = {}
     for index, table in enumerate(spec.attributes):
         with problems.caught():
@@ -94,6 +116,12 @@ def read_region(source: str | Path | Mapping[str, Any], problems: Problems) -> R
         with problems.caught():
             network = read_roads(spec.network, zones, problems)
             _check_snapping(Travel(zones, network, spec.network), document.where("network"), problems)
+    with problems.caught(), located(document.where("external")):
+        external = read_external(spec.external, zones.projection) if spec.external else None
+        if external and network and spec.network and not problems.found:
+            Travel(zones, network, spec.network).external_times(external)
+        with problems.caught(), located(document.where("skims")):
+            skims, transit = read_skims(spec.skims, zones, external, None, problems)
     places = {}
     for name, place in spec.places.items():
         with problems.caught(), located(document.where("places", name)):
@@ -101,7 +129,9 @@ def read_region(source: str | Path | Mapping[str, Any], problems: Problems) -> R
     if problems.stopped:
         problems.raise_any()
     inputs = input_hashes([spec, None if isinstance(source, Mapping) else Path(source).resolve()])
-    return Region(spec, zones, segments, jobs, attributes, network, places, list(problems.notes), inputs)
+    return Region(
+        spec, zones, agents, attributes, network, skims, transit, external, places, list(problems.notes), inputs
+    )
 
 
 def _check_snapping(travel: Travel, where: str, problems: Problems) -> None:
@@ -122,8 +152,9 @@ def _check_names(spec: RegionSpec, index: int) -> None:
         for name, column in table.columns.items()
         if isinstance(column, str) or column.aggregate != "category"
     ]
+    agents = [agent for agent in AGENTS if getattr(spec, agent)]
     for name, column in spec.attributes[index].columns.items():
-        if name in {*RESERVED_NAMES, *spec.zones.levels, *spec.places, *earlier}:
+        if name in {*RESERVED_NAMES, *agents, *spec.zones.levels, *spec.places, *earlier}:
             raise InputError(f"the name '{name}' is taken. Give this attribute another.")
         if not isinstance(column, str) and column.weight:
-            require_known(column.weight, ["area", "jobs", *numeric], "weight")
+            require_known(column.weight, ["area", *agents, *numeric], "weight")

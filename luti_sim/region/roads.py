@@ -13,9 +13,11 @@ from luti_sim.files.cells import as_text, find_ids
 from luti_sim.files.hdf import read_stored_frame
 from luti_sim.files.sources import Download, file_name, local_path
 from luti_sim.files.tables import Table, read_table
+from luti_sim.network.capacities import DEFAULT_CLASSES, link_capacities, link_lanes
 from luti_sim.network.foreign import graph_tables, osmnx_minutes, read_graphml
 from luti_sim.network.graph import Network
 from luti_sim.network.osm import DEFAULT_KMH, KEPT_TAGS, read_osm
+from luti_sim.region.links import AMOUNTS, amount, stored, with_amounts
 from luti_sim.region.spec import LinksSpec, NetworkSpec, NodesSpec
 from luti_sim.region.zones import Zones
 
@@ -31,6 +33,7 @@ def read_roads(spec: NetworkSpec, zones: Zones, problems: Problems) -> Network:
     with located(name):
         _check_speeds(network)
         network = network.in_canonical_order()
+        network = replace(network, tags=_with_capacities(network))
         if zones.nodes is not None:
             through = network.through.copy()
             through[own_nodes(network, zones.nodes)] = False
@@ -43,6 +46,16 @@ def read_roads(spec: NetworkSpec, zones: Zones, problems: Problems) -> Network:
             "components, cannot both reach the main network and be reached from it. Nothing is snapped to them."
         )
     return network
+
+
+def _with_capacities(network: Network) -> pd.DataFrame:
+    """The tags, with default lanes and capacities where the links have OpenStreetMap classes and none of their own."""
+    if stored("capacity") in network.tags or "highway" not in network.tags:
+        return with_amounts(network, base_capacity=amount(network, "capacity"))
+    others = set(network.tags["highway"].str.split(";").str[0]) - set(DEFAULT_CLASSES)
+    classes = {**DEFAULT_CLASSES, **dict.fromkeys(others, DEFAULT_CLASSES["unclassified"])}
+    capacity = link_capacities(network.tags, classes)
+    return with_amounts(network, lanes=link_lanes(network.tags, classes), capacity=capacity, base_capacity=capacity)
 
 
 def own_nodes(network: Network, ids: pd.Series) -> Ints:
@@ -59,7 +72,9 @@ def own_nodes(network: Network, ids: pd.Series) -> Ints:
 def _from_tables(node_spec: NodesSpec, spec: LinksSpec, crs: str | None, zones: Zones) -> Network:
     nodes = read_table(node_spec, [node_spec.id, node_spec.x, node_spec.y, *node_spec.no_through])
     two_way_column = spec.two_way if isinstance(spec.two_way, str) else None
-    links = read_table(spec, [spec.from_, spec.to, spec.minutes, spec.km, spec.kmh, two_way_column, *spec.tags])
+    amounts = {name: column for name in AMOUNTS if (column := getattr(spec, name))}
+    columns = [spec.from_, spec.to, spec.minutes, spec.km, spec.kmh, two_way_column, *spec.tags, *amounts.values()]
+    links = read_table(spec, columns)
     xy = zones.projection.points(nodes, node_spec.model_copy(update={"crs": node_spec.crs or crs}))
     ids = _node_index(nodes.ids(node_spec.id), nodes.at(node_spec.id))
     tail, head = (_ends(links, column, ids) for column in (spec.from_, spec.to))
@@ -69,6 +84,7 @@ def _from_tables(node_spec: NodesSpec, spec: LinksSpec, crs: str | None, zones: 
     )
     through = ~nodes.matching(node_spec.no_through) if node_spec.no_through else np.ones(len(ids), dtype=bool)
     tags = pd.DataFrame({column: links.text(column) for column in spec.tags}, index=links.rows.index)
+    tags = tags.assign(**{stored(name): links.numbers(column, least=0) for name, column in amounts.items()})
     both = _flags(links, two_way_column) if two_way_column else np.full(len(links), spec.two_way)
     return _with_reverse_links(Network(ids, xy, through, tail, head, minutes, km, tags), both)
 

@@ -7,6 +7,8 @@ from pydantic import Field, model_validator
 from luti_sim.files.settings import Positive, Settings, Texts, by_form, form, shape, value_or_mapping
 from luti_sim.files.sources import File, Source
 
+ACCESS_KMH = 20.0
+
 Name = Annotated[str, Field(pattern=r"^[^\W\d]\w*$")]
 Unmatched = Literal["error", "drop"]
 
@@ -52,21 +54,23 @@ class ZonesSpec(Located):
         return self
 
 
-class JobsSpec(Located):
+class AgentsSpec(Located):
     zone: str | None = None
     """The column with the finest zone's id. Without it, rows are placed by their coordinates."""
     level: str | None = None
-    """The level of those ids, if the jobs are counted only at a coarser level than the finest."""
+    """The level of those ids, if the agents are counted only at a coarser level than the finest."""
     segments: Annotated[dict[str, str], Field(min_length=1)] | None = None
     """Wide counts: each segment's name, and its column."""
     segment: str | None = None
     """The column with each row's segment or sector code."""
     count: str | None = None
-    """The column with each row's jobs. Without it, a row is one job."""
+    """The column with each row's count. Without it, a row is one agent."""
     groups: dict[str, Texts] | None = None
     """Segments as lists of codes, ranges such as 12-45, or * for the rest."""
     digits: Annotated[int, Field(gt=0)] | None = None
     """Group on only this many leading digits of each code."""
+    cross: dict[str, dict[str, Texts] | None] = {}
+    """Further columns, each with its groups or null, by which every segment is divided again."""
     unmatched: Unmatched = "error"
 
     @model_validator(mode="after")
@@ -75,8 +79,8 @@ class JobsSpec(Located):
             raise ValueError("use 'segments' for a column per segment, or 'segment' and 'count' for rows; not both.")
         if self.level and not self.zone:
             raise ValueError("'level' needs 'zone', the column with that level's ids.")
-        if self.groups and not self.segment:
-            raise ValueError("'groups' needs 'segment', the column of codes to group.")
+        if (self.groups or self.cross) and not self.segment:
+            raise ValueError("'groups' or 'cross' needs 'segment', the column of codes to group.")
         return self
 
 
@@ -120,6 +124,13 @@ class LinksSpec(Source):
     """The column with the speed, where there is no column of minutes."""
     two_way: Annotated[bool | str, Field(union_mode="left_to_right")] = False
     """True, false, or a column that says so for each link."""
+    capacity: str | None = None
+    """The column with the vehicles an hour in one direction; 0 for a link that never congests."""
+    lanes: str | None = None
+    toll: str | None = None
+    """The column with the money that a car pays."""
+    background: str | None = None
+    """The column with the vehicles an hour that are not commuters."""
     tags: Texts = []
     """Columns by which events may pick links."""
 
@@ -146,7 +157,7 @@ class NetworkSpec(Settings):
     kmh: Positive | None = None
     two_way: bool | None = None
     """Whether each edge of a pandana file runs both ways."""
-    access_kmh: Positive = 20.0
+    access_kmh: Positive = ACCESS_KMH
     """The speed within a zone, and between a point and its nearest node."""
     max_snap_km: Positive = 2.0
     """How far a place, or a zone's edge, may lie from the connected roads."""
@@ -158,6 +169,59 @@ class NetworkSpec(Settings):
         if (self.metres is None) != (self.kmh is None):
             raise ValueError("give 'metres' and 'kmh' together.")
         return self
+
+
+class ZoneOrder(Source):
+    zone: str
+    """The column whose ids are in the order of the matrix's rows."""
+
+
+class MatrixSpec(Source):
+    """A value for each pair of zones: in an OMX file, or in a table with a row per pair."""
+
+    matrix: Texts | None = None
+    """The OMX matrix, or several to be added up."""
+    lookup: str | None = None
+    """The OMX lookup that holds the zone ids. By default the only one."""
+    order: (
+        Annotated[
+            Annotated[Literal["ascending"], form("value")] | Annotated[ZoneOrder, form("mapping")],
+            by_form(value_or_mapping),
+        ]
+        | None
+    ) = None
+    """For an OMX file with no lookup: its rows are the zones by ascending id, or in a table's order."""
+    origin: str | None = None
+    destination: str | None = None
+    value: str | None = None
+    scale: Positive = 1.0
+    """Multiply the values by this, such as 0.01 for hundredths of minutes."""
+
+    @model_validator(mode="after")
+    def _one_layout(self) -> Self:
+        if self.one_of("matrix", "value") == "value" and not (self.origin and self.destination):
+            raise ValueError("a table needs 'origin' and 'destination' beside 'value'.")
+        return self
+
+
+class SkimsSpec(Settings):
+    car: MatrixSpec | None = None
+    """Minutes by car, in place of a network."""
+    transit: MatrixSpec | None = None
+    """Minutes by public transport. Zero, or no value, means no service."""
+    fare: MatrixSpec | None = None
+
+
+class ExternalSpec(Located):
+    """Zones outside the region. They count in accessibility, but take no agents."""
+
+    id: str
+    columns: Annotated[dict[str, str], Field(min_length=1)]
+    """What they hold: jobs, jobs.SEGMENT, households or an attribute, and its column."""
+    node: str | None = None
+    """The column with the node where each joins the roads. By default the nearest."""
+    minutes: str | None = None
+    """The column with the minutes from that node. By default the straight line at 60 km/h."""
 
 
 class PlacesSpec(Located):
@@ -172,17 +236,22 @@ class PointSpec(Settings):
 
 
 class RegionSpec(Settings):
-    """A region: its zones, jobs, attributes, roads and places."""
+    """A region: its zones, jobs, households, attributes, roads and places."""
 
     name: str = "Region"
     credits: Texts = []
     """Sources and licences, shown in reports."""
     jobs_label: str = "jobs"
     """What reports call the jobs, such as in-commuters."""
+    households_label: str = "households"
     zones: ZonesSpec
-    jobs: JobsSpec
+    jobs: AgentsSpec
+    households: AgentsSpec | None = None
     attributes: list[AttributesSpec] = []
     network: NetworkSpec | None = None
+    skims: SkimsSpec = SkimsSpec()
+    """Times between zones from another travel model."""
+    external: ExternalSpec | None = None
     places: dict[
         Name,
         Annotated[
@@ -190,3 +259,11 @@ class RegionSpec(Settings):
             by_form(lambda value: "table" if shape(value) == "table" else "point"),
         ],
     ] = {}
+
+    @model_validator(mode="after")
+    def _one_source_of_times(self) -> Self:
+        if self.network and self.skims.car:
+            raise ValueError("give car times by 'network' or by 'skims', not both.")
+        if self.external and not (self.network or self.skims.car):
+            raise ValueError("'external' needs a 'network', or car 'skims'.")
+        return self

@@ -34,6 +34,8 @@ TRUE_COEFFICIENTS = MappingProxyType(
     }
 )
 SEGMENT_SHARES = (0.72, 0.28)
+INCOMES = ("lower_income", "higher_income")
+HOUSEHOLD_SIZE = 2.3
 
 
 def synthetic_region(wards: int = 600, jobs: int = 400_000, *, seed: int = 0, noise: float = 0.4) -> Region:
@@ -78,6 +80,7 @@ def _settings(files: dict[str, Any]) -> dict[str, Any]:
             },
         },
         "jobs": {"file": files["jobs"], "zone": "ward", "segments": {name: name for name in TRUE_COEFFICIENTS}},
+        "households": {"file": files["households"], "zone": "ward", "segments": {name: name for name in INCOMES}},
         "attributes": [
             {
                 "file": files["land"],
@@ -85,6 +88,7 @@ def _settings(files: dict[str, Any]) -> dict[str, Any]:
                 "columns": {
                     "population": "population",
                     "job_space": "job_space",
+                    "dwellings": "dwellings",
                     "land_use": {"column": "land_use", "aggregate": "category"},
                 },
             }
@@ -97,6 +101,8 @@ def _settings(files: dict[str, Any]) -> dict[str, Any]:
                 "to": "to",
                 "minutes": "minutes",
                 "two_way": True,
+                "lanes": "lanes",
+                "capacity": "capacity",
                 "tags": ["road_class", "name"],
             },
         },
@@ -122,11 +128,17 @@ def _tables(wards: int, jobs: int, seed: int, noise: float) -> dict[str, pd.Data
     from_centre = shapely.distance(zones.centroid.array, shapely.Point(0, 0)) / outline.radius
     land_use = np.select([from_centre < 0.2, from_centre < 0.7], ["core", "suburb"], "rural")
     density = 11_000 * np.exp(-2.6 * from_centre) * random.lognormal(0, 0.3, wards)
+    households = (density * zones.area / 1e6 / HOUSEHOLD_SIZE).round().astype(int)
+    higher = (households * (0.3 + 0.4 * from_centre.clip(0, 1))).round().astype(int)
     tables = {
         "wards": zones,
+        "households": zones[["ward"]].assign(lower_income=households - higher, higher_income=higher),
         "jobs": zones[["ward"]].assign(services=1, industry=1),
         "land": zones[["ward"]].assign(
-            population=(density * zones.area / 1e6).round().astype(int), job_space=0, land_use=land_use
+            population=(density * zones.area / 1e6).round().astype(int),
+            dwellings=(1.06 * households + 2).astype(int),
+            job_space=0,
+            land_use=land_use,
         ),
         "nodes": nodes,
         "links": links,

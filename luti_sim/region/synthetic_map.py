@@ -10,6 +10,8 @@ from scipy.spatial import Delaunay, KDTree
 from luti_sim.arrays import Floats, Ints
 
 KMH = {"street": 28.0, "avenue": 45.0, "ramp": 40.0, "ring": 90.0, "radial": 105.0}
+LANES = {"street": 1, "avenue": 2, "ramp": 2, "ring": 3, "radial": 2}
+LANE_CAPACITY = {"street": 700, "avenue": 900, "ramp": 1200, "ring": 2000, "radial": 2000}
 RING = 0.52  # the ring motorway's distance from the centre, as a share of the way to the city's edge
 RADIALS = 6
 
@@ -88,6 +90,8 @@ def road_tables(outline: Outline, corners: Floats) -> tuple[pd.DataFrame, pd.Dat
     table = pd.concat(links, ignore_index=True)
     km = np.linalg.norm(xy[table["from"]] - xy[table["to"]], axis=1) / 1000
     table["minutes"] = (60 * km / table["road_class"].map(KMH)).round(4)
+    table["lanes"] = table["road_class"].map(LANES)
+    table["capacity"] = table["lanes"] * table["road_class"].map(LANE_CAPACITY)
     return pd.DataFrame({"node": np.arange(len(xy)), "x": xy[:, 0], "y": xy[:, 1]}).round(1), table, xy[exits]
 
 

@@ -1,7 +1,8 @@
 """Times and distances from the finest zones, on one state of the road network."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -10,8 +11,11 @@ from luti_sim.arrays import Flags, Floats, Ints
 from luti_sim.errors import InputError, examples
 from luti_sim.network.graph import Network
 from luti_sim.network.hierarchy import Hierarchy
+from luti_sim.network.loading import Roads
 from luti_sim.network.pandana_router import PandanaRouter
+from luti_sim.region.external import External
 from luti_sim.region.levels import Level
+from luti_sim.region.links import amount
 from luti_sim.region.roads import own_nodes
 from luti_sim.region.spec import NetworkSpec
 from luti_sim.region.zones import Zones
@@ -30,18 +34,40 @@ def coarse_times(minutes: Floats, level: Level, weights: Floats) -> Floats:
     return level.mean(level.mean(minutes, weights).T, weights).T
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Travel:
     """Everything is computed on first use and kept, so times are recomputed only for a new `Travel`."""
 
-    def __init__(self, zones: Zones, network: Network, spec: NetworkSpec, router: str = "hierarchy") -> None:
-        self.zones, self.network, self.spec, self.router = zones, network, spec, router
-        self._same_links: Travel | None = None
+    zones: Zones
+    network: Network
+    spec: NetworkSpec
+    router: str = "hierarchy"
+    toll_minutes: float = 0.0
+    """The minutes that a unit of money is worth. Every time includes the tolls on its route."""
+    same_links: "Travel | None" = None
+    """The one whose routing hierarchy this one shares."""
 
-    def with_minutes(self, minutes: Floats) -> "Travel":
-        """The same links at other times. The routing hierarchy is shared."""
-        changed = Travel(self.zones, replace(self.network, minutes=minutes), self.spec, self.router)
-        changed._same_links = self._same_links or self
-        return changed
+    def changed(self, **changes: Any) -> "Travel":
+        """The same links with other `minutes` or `tags`."""
+        return replace(self, network=replace(self.network, **changes), same_links=self.same_links or self)
+
+    @cached_property
+    def penalty(self) -> Floats:
+        """Each link's toll, in minutes."""
+        return self.toll_minutes * amount(self.network, "toll")
+
+    @cached_property
+    def hierarchy(self) -> Hierarchy:
+        return self.same_links.hierarchy if self.same_links else Hierarchy(self.network)
+
+    @property
+    def access_minutes(self) -> Floats:
+        """From each zone's centre to its node."""
+        return self._slowly(self.zone_nodes[1])
+
+    @property
+    def intrazonal_minutes(self) -> Floats:
+        return self._slowly(WITHIN * self.zones.radius)
 
     @cached_property
     def zone_nodes(self) -> tuple[Ints, Floats]:
@@ -68,11 +94,31 @@ class Travel:
     @cached_property
     def zone_times(self) -> Floats:
         """Minutes from each zone (row) to each zone, with the legs to and from the roads."""
-        nodes, km = self.zone_nodes
-        minutes = self._route(nodes, nodes)
-        minutes += self._slowly(km)
-        minutes += self._slowly(km)[:, None]
-        np.fill_diagonal(minutes, self._slowly(WITHIN * self.zones.radius))
+        nodes = self.zone_nodes[0]
+        return self._door_to_door(self._route(nodes, nodes))
+
+    @property
+    def untolled_times(self) -> Floats:
+        """The part of `zone_times` that is time."""
+        if not self.penalty.any():
+            return self.zone_times
+        minutes = self.network.minutes
+        return self._door_to_door(Roads(self.hierarchy, self.zone_nodes[0]).skim(minutes + self.penalty, minutes)[1])
+
+    def _door_to_door(self, minutes: Floats) -> Floats:
+        minutes += self.access_minutes
+        minutes += self.access_minutes[:, None]
+        np.fill_diagonal(minutes, self.intrazonal_minutes)
+        return minutes
+
+    def external_times(self, external: External) -> Floats:
+        """Minutes from each zone to each external zone."""
+        nodes, beyond = external.joins(self.network)
+        minutes = self._route(self.zone_nodes[0], nodes) + beyond + self.access_minutes[:, None]
+        if (cut_off := np.isinf(minutes).any(axis=0)).any():
+            raise InputError(
+                f"no road leads to the external zones {examples(external.ids[cut_off])}. Give each another 'node'."
+            )
         return minutes
 
     def time_to(self, places: Floats) -> Floats:
@@ -105,20 +151,16 @@ class Travel:
 
     def _from_zone(self, minutes: Floats) -> Floats:
         """Add the leg to the roads, and the same floor as distances have."""
-        return np.hypot(minutes + self._slowly(self.zone_nodes[1]), self._slowly(TO_CENTRE * self.zones.radius))
+        return np.hypot(minutes + self.access_minutes, self._slowly(TO_CENTRE * self.zones.radius))
 
     def _route(self, origins: Ints, destinations: Ints) -> Floats:
         if self.router == "pandana":
             return self._pandana_minutes.times(origins, destinations)
-        return (self._same_links or self)._hierarchy.times(self.network.minutes, origins, destinations)
-
-    @cached_property
-    def _hierarchy(self) -> Hierarchy:
-        return Hierarchy(self.network)
+        return self.hierarchy.times(self.network.minutes + self.penalty, origins, destinations)
 
     @cached_property
     def _pandana_minutes(self) -> PandanaRouter:
-        return PandanaRouter(self.network, self.network.minutes)
+        return PandanaRouter(self.network, self.network.minutes + self.penalty)
 
     @cached_property
     def _pandana_km(self) -> PandanaRouter:

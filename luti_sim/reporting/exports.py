@@ -72,7 +72,7 @@ def write_geopackage(run: Run, tables: Mapping[str, pd.DataFrame], path: Path) -
 
     main = next(iter(tables.values()))
     main = main[main["model_level"] == main["model_level"].iloc[0]]
-    for name, rows in main.groupby("level", sort=False):
+    for (agent, name), rows in main.groupby(["agent", "level"], sort=False):
         level, last = run.levels[name], rows[rows["year"] == run.years[-1]]
         wide = [
             rows[rows["segment"] == "total"].pivot(index="zone", columns="year", values="mean").add_prefix("mean_"),
@@ -82,6 +82,10 @@ def write_geopackage(run: Run, tables: Mapping[str, pd.DataFrame], path: Path) -
         layer = pd.concat(wide, axis=1).loc[level.ids].reset_index()
         layer.insert(1, "name", level.labels)
         layer = geopandas.GeoDataFrame(layer, geometry=level_shapes(run.zones, level), crs=run.zones.crs)
-        pyogrio.write_dataframe(layer, path, layer=f"map_{name}", promote_to_multi=True)
+        pyogrio.write_dataframe(
+            layer, path, layer=f"map_{name}" + f"_{agent}" * (agent != "jobs"), promote_to_multi=True
+        )
+    if run.links is not None:
+        pyogrio.write_dataframe(run.links, path, layer="map_links")
     for name, table in tables.items():
         pyogrio.write_dataframe(table, path, layer=name, use_arrow=True)

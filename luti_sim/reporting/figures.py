@@ -24,16 +24,17 @@ def plot_map(
     level: str | None = None,
     model_level: str | None = None,
     year: int | None = None,
+    agent: str | None = None,
     segment: str = "total",
     ax: Any = None,
 ) -> Any:
     """Map the mean change since the base year, or the difference from the run `against`. Returns the axes."""
-    run = open_run(run)
+    run = open_run(run).of(agent)
     pair, year = run.pair(model_level, level), year or run.years[-1]
     if year not in run.years:
         raise InputError(f"the run covers {run.years[0]} to {run.years[-1]}, not {year}.")
     mean = _statistics(run, against, pair, segment)[0]
-    what = f"{run.manifest.jobs_label} in {year}, against {open_run(against).name if against else run.years[0]}"
+    what = f"{run.record.label} in {year}, against {open_run(against).name if against else run.years[0]}"
     ax = ax or _axes(1, (7, 6))[0]
     _draw(ax, run, pair[1], mean[run.years.index(year)] - mean[0], what)
     ax.set_title(run.name, parse_math=False)
@@ -46,17 +47,18 @@ def plot_levels(
     against: RunSource | None = None,
     fine: str | None = None,
     coarse: str | None = None,
+    agent: str | None = None,
     segment: str = "total",
 ) -> Any:
     """Map the same change by a finer and a coarser model, and their difference. Returns the figure."""
-    run = open_run(run)
+    run = open_run(run).of(agent)
     coarse = coarse or list(run.ensembles)[-1]
     pairs = [run.pair(fine, coarse), run.pair(coarse, coarse)]
     means = [_statistics(run, against, pair, segment)[0] for pair in pairs]
     a, b = (mean[-1] - mean[0] for mean in means)
     titles = [*(f"By the {spoken(model)} model" for model, _ in pairs), "The second less the first"]
     axes, limit = _axes(3, (13, 4.8)), np.abs([a, b, b - a]).max()
-    unit = f"{'effect on' if against else 'change in'} {run.manifest.jobs_label} by {run.years[-1]}"
+    unit = f"{'effect on' if against else 'change in'} {run.record.label} by {run.years[-1]}"
     for ax, values, title in zip(axes, (a, b, b - a), titles, strict=True):
         _draw(ax, run, coarse, values, unit, limit)
         ax.set_title(title)
@@ -70,18 +72,19 @@ def plot_zone(
     against: RunSource | None = None,
     level: str | None = None,
     model_level: str | None = None,
+    agent: str | None = None,
     segment: str = "total",
     ax: Any = None,
 ) -> Any:
-    """A zone's jobs, or its difference from the run `against`, year by year with the 90% range. Returns the axes."""
-    run = open_run(run)
+    """A zone's count, or its difference from the run `against`, year by year with the 90% range. Returns the axes."""
+    run = open_run(run).of(agent)
     found, position = find_zone(run.levels, str(zone), level)
     mean, low, high = _statistics(run, against, run.pair(model_level, found.name), segment)[..., position]
     ax = ax or _axes(1, (7, 4))[0]
     ax.fill_between(run.years, low, high, color=DIVERGING[4], label="90% range")
     ax.plot(run.years, mean, color=DIVERGING[-1], label="mean")
     ax.set_title(run.zone_names(found.name)[position], parse_math=False)
-    ax.set_ylabel(("difference in " if against else "") + run.manifest.jobs_label, parse_math=False)
+    ax.set_ylabel(("difference in " if against else "") + run.record.label, parse_math=False)
     ax.xaxis.get_major_locator().set_params(integer=True)
     ax.legend(frameon=False)
     return ax
@@ -91,7 +94,7 @@ def _statistics(run: Run, against: RunSource | None, pair: tuple[str, str], segm
     """The mean, p05 and p95 by year and zone."""
     statistics = run.statistics
     if against is not None:
-        [statistics] = Comparison([open_run(against), run]).statistics.values()
+        [statistics] = Comparison([open_run(against).of(run.agent), run]).statistics.values()
         require_known(pair[0], {model for model, _ in statistics}, "level simulated in both runs")
     return statistics[pair][:, :, run.segments.index(require_known(segment, run.segments, "segment"))]
 

@@ -4,10 +4,12 @@ import numpy as np
 
 from luti_sim.analysis.agreement import NEGLIGIBLE, beyond_noise
 from luti_sim.analysis.comparison import Comparison, is_large
+from luti_sim.analysis.indicators import indicators
 from luti_sim.analysis.levels import LevelComparison
 from luti_sim.arrays import Floats
 from luti_sim.errors import examples
 from luti_sim.region.levels import spoken
+from luti_sim.reporting.tables import INDICATORS
 from luti_sim.simulation.run import Run
 
 
@@ -21,17 +23,32 @@ def plural(level: str) -> str:
 
 
 def run_findings(run: Run, levels: LevelComparison) -> list[str]:
-    label, first, last = run.manifest.jobs_label, run.years[0], run.years[-1]
+    found = [line for part in run.parts for line in _agent_findings(part, levels)]
+    table = indicators(run).groupby("indicator", sort=False)["mean"]
+    changes = [f"{_indicator(name, values.iloc[0])} to {_amount(name, values.iloc[-1])}" for name, values in table]
+    return found + ([f"Over these years: {'; '.join(changes)}."] if changes else [])
+
+
+def _indicator(name: str, value: float) -> str:
+    return f"{INDICATORS[name][0]} from {_amount(name, value)}"
+
+
+def _amount(name: str, value: float) -> str:
+    return format(value, "z" + INDICATORS[name][1])
+
+
+def _agent_findings(run: Run, levels: LevelComparison) -> list[str]:
+    label, first, last = run.record.label, run.years[0], run.years[-1]
     totals = run.totals.query("model_level == @run.finest")
     start, end, unplaced = totals["placed"].iloc[0], totals["placed"].iloc[-1], totals["unplaced"].iloc[-1]
     found = [f"From {first} to {last}, {label} go from {whole(start)} to {whole(end)} ({end / start - 1:+.1%})."]
     if unplaced >= 0.5:
         found[0] += f" Another {whole(unplaced)} find no room."
     for level in dict.fromkeys([run.manifest.levels[-1], run.finest]):
-        jobs = run.statistics[run.finest, level][:, :, -1]
-        if np.abs(change := jobs[:, -1] - jobs[0, 0]).max() >= 0.5:
+        counts = run.statistics[run.finest, level][:, :, -1]
+        if np.abs(change := counts[:, -1] - counts[0, 0]).max() >= 0.5:
             found.append(f"Of the {plural(level)}, {_extremes(run, level, change)}.")
-    rows = levels.headline.groupby("basis", sort=False).last()
+    rows = levels.headline.query("agent == @run.agent").groupby("basis", sort=False).last()
     for basis, row in rows.iterrows():
         models = f"the {spoken(row['fine'])} model and the {spoken(row['coarse'])} model"
         share = f"{row['placed_differently']:.1%} of the change in different {plural(row['coarse'])}"
@@ -59,39 +76,49 @@ def run_warnings(run: Run) -> list[str]:
 
 def comparison_findings(comparison: Comparison) -> dict[str, list[str]]:
     """Sentences under the name of each scenario, and under '' those about all of them."""
-    found = {name: _scenario_findings(comparison, name) for name in comparison.scenarios}
-    found[""] = []
-    if len(comparison.scenarios) > 1 and len(comparison.model_levels) > 1:
-        for column, basis in (("rank_by_jobs", "jobs gained"), ("rank_by_utility", "consumer surplus")):
-            ranks = comparison.zoning.pivot(index="scenario", columns="model_level", values=column).dropna()
-            others = (
-                [
-                    spoken(level)
-                    for level in comparison.model_levels
-                    if not ranks[level].equals(ranks[comparison.finest])
-                ]
-                if len(ranks)
-                else []
-            )
-            if len(ranks) > 1:
-                order = "; ".join(ranks[comparison.finest].sort_values().index)
-                verdict = f"It differs at these levels: {', '.join(others)}" if others else "It holds at every level"
-                found[""].append(f"By {basis}, the order is: {order}. {verdict}.")
+    found = {
+        name: [line for part in comparison.parts for line in _scenario_findings(part, name)]
+        + _regional(comparison, name)
+        for name in comparison.scenarios
+    }
+    found[""] = [line for part in comparison.parts for line in _rankings(part)]
     if any(model.fit for model in comparison.baseline.models):
         found[""].append(
-            "The effects rest on one year's pattern of jobs. They are associations, and probably overstate what a "
-            "policy would cause."
+            "The effects rest on one year's pattern. They are associations, and probably overstate what a policy "
+            "would cause."
         )
+    return found
+
+
+def _regional(comparison: Comparison, name: str) -> list[str]:
+    table, last = comparison.indicators, comparison.baseline.years[-1]
+    changes = [
+        f"{_indicator(row.indicator, row.baseline)} to {after}"
+        for row in table[(table["scenario"] == name) & (table["year"] == last)].itertuples()
+        if (after := _amount(row.indicator, row.baseline + row.mean)) != _amount(row.indicator, row.baseline)
+    ]
+    return [f"For the region in {last}, it takes {'; '.join(changes)}."] if changes else []
+
+
+def _rankings(comparison: Comparison) -> list[str]:
+    label, found = comparison.baseline.record.label, []
+    for column, basis in (("rank_by_gain", f"{label} gained"), ("rank_by_utility", f"the consumer surplus of {label}")):
+        ranks = comparison.zoning.pivot(index="scenario", columns="model_level", values=column).dropna()
+        if min(ranks.shape) > 1:
+            finest = ranks[comparison.finest]
+            others = [spoken(level) for level in comparison.model_levels if not ranks[level].equals(finest)]
+            verdict = f"It differs at these levels: {', '.join(others)}" if others else "It holds at every level"
+            found.append(f"By {basis}, the order is: {'; '.join(finest.sort_values().index)}. {verdict}.")
     return found
 
 
 def _scenario_findings(comparison: Comparison, name: str) -> list[str]:
     base, finest = comparison.baseline, comparison.finest
-    label, last = base.manifest.jobs_label, base.years[-1]
+    label, last = base.record.label, base.years[-1]
     statistics = comparison.statistics[name]
     effect = statistics[finest, finest][:, -1, -1]
     if np.abs(effect).max() <= NEGLIGIBLE:
-        return [f"In {last} it does not differ from {base.name} in any {spoken(finest)}."]
+        return [f"In {last} the {label} do not differ from {base.name} in any {spoken(finest)}."]
     gained, lost = effect[0].clip(0).sum(), -effect[0].clip(None, 0).sum()
     found = [
         f"In {last}, against {base.name}, some {plural(finest)} have {whole(gained)} more {label} "
@@ -117,10 +144,10 @@ def _scenario_findings(comparison: Comparison, name: str) -> list[str]:
     surplus = surplus[(surplus["scenario"] == name) & (surplus["model_level"] == finest) & (surplus["year"] == last)]
     if len(surplus.dropna()):
         parts = [
-            f"{row.mean:+.3f} {row.unit} for {spoken(row.segment)} ({row.direct:+.3f} before jobs move)"
+            f"{row.mean:+.3f} {row.unit} for {spoken(row.segment)} ({row.direct:+.3f} before anyone moves)"
             for row in surplus.dropna().itertuples()
         ]
-        found.append(f"Consumer surplus per job that chooses a location changes by {', '.join(parts)}.")
+        found.append(f"Consumer surplus per {base.agent[:-1]} that chooses a location changes by {', '.join(parts)}.")
     return [*found, _zoning_verdict(comparison, name)]
 
 
@@ -145,4 +172,4 @@ def _extremes(run: Run, level: str, change: Floats) -> str:
         if sign * mean >= 0.5:
             interval = f"; 90% range {whole(low, signed=True)} to {whole(high, signed=True)}" if low < high else ""
             parts.append(f"{names[zone]} {verb} most ({whole(mean, signed=True)}{interval})")
-    return " and ".join(parts) or "none changes by a whole job"
+    return " and ".join(parts) or "none changes by a whole " + run.agent[:-1]

@@ -35,7 +35,7 @@ class Payload:
         return base64.b64encode(gzip.compress(packed, compresslevel=4, mtime=0)).decode()
 
 
-def write_page(path: Path, template: str, data: str, **context: Any) -> None:
+def write_page(path: Path, template: str, data: str, *more_scripts: str, **context: Any) -> None:
     """Render `template`.html with `template`.js. Everything in `context` is escaped."""
     environment = Environment(
         loader=PackageLoader("luti_sim.reporting", "assets"),
@@ -44,7 +44,10 @@ def write_page(path: Path, template: str, data: str, **context: Any) -> None:
         trim_blocks=True,
     )
     assets = files("luti_sim.reporting") / "assets"
-    scripts = [files("plotly") / "package_data" / "plotly.min.js", assets / "common.js", assets / f"{template}.js"]
+    scripts = [
+        files("plotly") / "package_data" / "plotly.min.js",
+        *(assets / f"{name}.js" for name in ("common", *more_scripts, template)),
+    ]
     html = environment.get_template(f"{template}.html").render(
         data=data,
         styles=(assets / "page.css").read_text(encoding="utf-8"),

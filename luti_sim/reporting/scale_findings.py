@@ -45,21 +45,19 @@ def scale_findings(study: ScaleStudy) -> list[str]:
 
 def _recommendation(study: ScaleStudy) -> str:
     finest, tolerance = study.design.levels[0].name, study.scenario.spec.scale.tolerance
-    remaining = study.remaining.set_index(["method", "level"]).max(axis=1)
-    consistent = (
-        f"A scale-consistent run, at any level, places at most {remaining['consistent'].max():.1%} differently."
-    )
+    remaining = study.remaining.set_index("level").max(axis=1)
+    consistent = f"A scale-consistent run agrees with the {spoken(finest)} model at any level, by construction."
     if study.fine_enough == finest:
-        gap = remaining["refit"].iloc[0]
-        why = f"places {gap:.0%} of the change differently" if gap >= 0 else "cannot be fitted"
+        gap = remaining.iloc[0]
+        why = f"places {gap:.1%} of the change differently" if gap >= 0 else "cannot be fitted"
         return (
-            f"Fit this scenario on {plural(finest)}: already by {plural(remaining['refit'].index[0])}, a refitted "
-            f"model {why} (the tolerance is {tolerance:.0%}). {consistent}"
+            f"Fit this scenario on {plural(finest)}: already by {plural(remaining.index[0])}, a refitted "
+            f"model {why} (the tolerance is {tolerance:.1%}). {consistent}"
         )
     return (
         f"For this scenario, {plural(study.fine_enough)} are fine enough: a model refitted on them places "
-        f"{remaining['refit'][study.fine_enough]:.0%} of the change differently from the {spoken(finest)} model "
-        f"(the tolerance is {tolerance:.0%}). {consistent}"
+        f"{remaining[study.fine_enough]:.1%} of the change differently from the {spoken(finest)} model "
+        f"(the tolerance is {tolerance:.1%}). {consistent}"
     )
 
 

@@ -47,10 +47,9 @@ def write_scale_report(path: Path, study: ScaleStudy) -> None:
 def remaining_listing(study: ScaleStudy) -> Listing:
     events = {"events": ("Effect of the events", ".1%")} if "events" in study.remaining else {}
     return listing(
-        f"This scenario in {study.scenario.years[-1]}: placed differently from the finest level",
+        f"This scenario in {study.scenario.years[-1]}: placed differently by a refitted model",
         study.remaining,
         level=LEVEL,
-        method=("Model", TEXT),
         growth=("Uncalibrated change", ".1%"),
         **events,
     )

@@ -20,15 +20,19 @@ def level_shapes(zones: geopandas.GeoDataFrame, level: Level) -> np.ndarray:
     return np.array([shapely.union_all(group) for group in np.split(shapes, level.starts[1:])])
 
 
+def on_grid(shapes: np.ndarray, zones: geopandas.GeoDataFrame) -> np.ndarray:
+    """The shapes in a page's coordinates."""
+    west, south, east, north = zones.total_bounds
+    return shapely.transform(shapes, lambda xy: (xy - (west, south)) * (GRID / max(east - west, north - south)))
+
+
 def page_levels(zones: geopandas.GeoDataFrame, levels: dict[str, Level], shown: Iterable[str]) -> list[dict[str, Any]]:
     """What a page needs to map each level. Outlines are by zone, polygon and ring: simplified grid coordinates, as
     steps from one corner to the next."""
-    west, south, east, north = zones.total_bounds
-    cell = max(east - west, north - south) / GRID
     described = []
     for name in shown:
         level = levels[name]
-        shapes = shapely.transform(level_shapes(zones, level), lambda xy: (xy - (west, south)) / cell)
+        shapes = on_grid(level_shapes(zones, level), zones)
         tolerance = np.minimum(np.sqrt(shapely.area(shapes)) / 60, 12)
         # The page's map library takes a clockwise ring for the outside.
         shapes = shapely.orient_polygons(shapely.simplify(shapes, tolerance), exterior_cw=True)

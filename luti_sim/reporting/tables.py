@@ -1,6 +1,7 @@
 """Result tables as people read them, for the screen and the page alike."""
 
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,20 @@ from luti_sim.analysis.comparison import Comparison
 from luti_sim.region.levels import spoken
 
 NAMES, TEXT = "names", "text"
+INDICATORS = MappingProxyType(
+    {
+        "vehicle_km": ("commuters' vehicle-km", ",.0f"),
+        "commute_minutes": ("minutes to work", ".1f"),
+        "transit_share": ("the share by public transport", ".1%"),
+        "price": ("the price of dwellings", ",.3f"),
+        "job_price": ("the price of job space", ",.3f"),
+        "households_vacancy": ("vacant dwellings", ".1%"),
+        "jobs_vacancy": ("vacant job space", ".1%"),
+        "jobs_housing_imbalance": ("the imbalance of jobs and homes", ".3f"),
+        "segregation": ("segregation", ".3f"),
+    }
+)
+"""Each indicator's name in a sentence, and its format."""
 
 
 @dataclass(frozen=True)
@@ -42,11 +57,17 @@ def _cell(value: Any, style: str) -> Cell:
     return Cell("", -1e300) if pd.isna(value) else Cell(format(value, style), float(value))
 
 
+def _agent(table: pd.DataFrame) -> dict[str, tuple[str, str]]:
+    """The column for the kind of agent, unless there are only jobs."""
+    return {"agent": ("Of", TEXT)} if (table["agent"] != "jobs").any() else {}
+
+
 def level_listing(summary: pd.DataFrame) -> Listing:
     segment = {"segment": ("Segment", NAMES)} if "segment" in summary else {}
     return listing(
-        "The change in jobs, by a finer and a coarser model",
+        "The change, by a finer and a coarser model",
         summary,
+        **_agent(summary),
         basis=("Basis", TEXT),
         fine=("Finer", NAMES),
         coarse=("Coarser", NAMES),
@@ -58,7 +79,7 @@ def level_listing(summary: pd.DataFrame) -> Listing:
 
 
 def coefficient_listings(table: pd.DataFrame) -> list[Listing]:
-    keys = {"level": ("Level", NAMES), "segment": ("Segment", NAMES)}
+    keys = {**_agent(table), "level": ("Level", NAMES), "segment": ("Segment", NAMES)}
     return [
         listing(
             "Coefficients",
@@ -72,7 +93,7 @@ def coefficient_listings(table: pd.DataFrame) -> list[Listing]:
         ),
         listing(
             "Fit",
-            table.drop_duplicates(["level", "segment"]),
+            table.drop_duplicates(["agent", "level", "segment"]),
             **keys,
             zones=("Zones", ",.0f"),
             log_likelihood=("Log-likelihood", ",.0f"),
@@ -97,11 +118,12 @@ def feedback_listing(table: pd.DataFrame) -> Listing:
 def zoning_listing(comparison: Comparison) -> Listing:
     base, common = comparison.baseline, comparison.model_levels[-1]
     names = dict(zip(base.levels[common].ids, base.zone_names(common), strict=True))
-    ranks = {"rank_by_jobs": ("Rank by jobs", ".0f"), "rank_by_utility": ("Rank by surplus", ".0f")}
+    ranks = {"rank_by_gain": ("Rank by gain", ".0f"), "rank_by_utility": ("Rank by surplus", ".0f")}
     return listing(
         f"The effect in {base.years[-1]}, by each simulated level",
         comparison.zoning.assign(zone=comparison.zoning["zone"].map(names)),
         scenario=("Scenario", TEXT),
+        **_agent(comparison.zoning),
         model_level=("Simulated by", NAMES),
         zone=("Most affected", TEXT),
         effect=("Effect", "+,.0f"),
@@ -116,15 +138,16 @@ def zoning_listing(comparison: Comparison) -> Listing:
 def surplus_listing(comparison: Comparison) -> Listing:
     last = comparison.baseline.years[-1]
     return listing(
-        f"The change in consumer surplus in {last}, per job that chooses a location",
+        f"The change in consumer surplus in {last}, for each one that chooses a location",
         comparison.surplus[comparison.surplus["year"] == last],
         scenario=("Scenario", TEXT),
+        **_agent(comparison.surplus),
         model_level=("Simulated by", NAMES),
         segment=("Segment", NAMES),
         mean=("Change", "+.3f"),
         p05=("5%", "+.3f"),
         p95=("95%", "+.3f"),
-        direct=("Before jobs move", "+.3f"),
+        direct=("Before anyone moves", "+.3f"),
         unit=("Unit", TEXT),
     )
 

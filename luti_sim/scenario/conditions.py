@@ -1,7 +1,7 @@
 """Everything that events can change, as it stands in one year. All of it is kept by finest zone."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,16 +11,18 @@ from luti_sim.choice.formula import parse_expression
 from luti_sim.errors import InputError, examples, require_known
 from luti_sim.region.places import Places
 from luti_sim.region.region import Region
+from luti_sim.region.skims import Skims, Transit
 from luti_sim.region.travel import Travel
 
 
 @dataclass(frozen=True, eq=False)
-class Conditions:
-    attributes: Mapping[str, np.ndarray]
-    places: Mapping[str, Places]
-    travel: Travel | None
+class Space:
+    """The room for one kind of agent."""
+
     capacity: Floats
     """Infinite where there is no limit."""
+    zoning: Floats
+    """What construction may raise the capacity to."""
     kept: Floats
     """The size of the space that is of the base year's kind, and so shares the zone's calibrated constant."""
     opened: Floats
@@ -33,13 +35,51 @@ class Conditions:
     """Utility by segment and zone."""
 
 
+@dataclass(frozen=True, eq=False)
+class Conditions:
+    attributes: Mapping[str, np.ndarray]
+    places: Mapping[str, Places]
+    travel: Travel | Skims | None
+    transit: Transit | None
+    space: Mapping[str, Space]
+    """By kind of agent."""
+
+    @property
+    def times(self) -> Travel | Skims:
+        """Whatever gives the times by car."""
+        if self.travel is None:
+            raise InputError(
+                "this needs times, but the region has no 'network' or 'skims'. Add one, or use 'distance_to'."
+            )
+        return self.travel
+
+    @property
+    def roads(self) -> Travel:
+        if isinstance(travel := self.times, Skims):
+            raise InputError("this needs roads, but the times come from skims or another model. Use a 'network'.")
+        return travel
+
+    def with_space(self, agent: str, **changes: Any) -> "Conditions":
+        return replace(self, space={**self.space, agent: replace(self.space[agent], **changes)})
+
+
+def count_names(agent: str, segments: list[str]) -> list[str]:
+    """The variables that count one kind of agent: all of them, then each segment."""
+    return [agent, *(f"{agent}.{segment}" for segment in segments)]
+
+
 def zone_formula(text: str, region: Region, values: Mapping[str, Any]) -> Floats:
-    """A formula on area, base-year jobs, zone ids and the given `values`, for each finest zone."""
+    """A formula on area, base-year agents, zone ids and the given `values`, for each finest zone."""
     zones = region.zones
     known = {
         "area": zones.area,
-        "jobs": region.jobs.sum(axis=0),
-        **{f"jobs.{segment}": jobs for segment, jobs in zip(region.segments, region.jobs, strict=True)},
+        **{
+            name: counts
+            for agent, census in region.agents.items()
+            for name, counts in zip(
+                count_names(agent, census.segments), [census.counts.sum(axis=0), *census.counts], strict=True
+            )
+        },
         **{name: level.ids.to_numpy()[level.of_finest] for name, level in zones.levels.items()},
         **values,
     }

@@ -1,4 +1,4 @@
-"""Control totals: how many jobs each segment has in each year and control area."""
+"""Control totals: how many agents each segment has in each year and control area."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -12,9 +12,9 @@ from luti_sim.arrays import Floats, round_to_total, shares
 from luti_sim.errors import InputError, Problems, examples, located, require_known
 from luti_sim.files.cells import find_ids
 from luti_sim.files.tables import read_table
-from luti_sim.region.jobs import MAX_AGENTS
+from luti_sim.region.agents import MAX_AGENTS
 from luti_sim.region.levels import Level
-from luti_sim.scenario.spec import AgentSpec, Period, TotalRow, TotalsTable
+from luti_sim.scenario.agent_spec import AgentSpec, Period, TotalRow, TotalsTable
 
 BASE_TOLERANCE = 0.005
 
@@ -24,7 +24,7 @@ class Controls:
     totals: Floats
     """Whole numbers by year (the base year first), segment and control area."""
     areas: Level
-    """Jobs move only within their control area. Without `totals_level` the region is the one area."""
+    """Agents move only within their control area. Without `totals_level` the region is the one area."""
 
 
 def by_segment(setting: Any, segments: list[str]) -> dict[str, Any]:
@@ -36,8 +36,8 @@ def by_segment(setting: Any, segments: list[str]) -> dict[str, Any]:
     return {name: setting.get(name, setting.get("default")) for name in segments}
 
 
-def build_controls(spec: AgentSpec, years: range, segments: list[str], jobs: Floats, areas: Level) -> Controls:
-    base = areas.sum(jobs)
+def build_controls(spec: AgentSpec, years: range, segments: list[str], counts: Floats, areas: Level) -> Controls:
+    base = areas.sum(counts)
     totals = np.repeat(base[None], len(years), axis=0)
     if spec.growth is None and spec.totals is None:
         return Controls(totals, areas)
@@ -57,12 +57,12 @@ def build_controls(spec: AgentSpec, years: range, segments: list[str], jobs: Flo
         if (None, area) in stated:
             with problems.caught(), located(f"all segments{inside}"):
                 if not base[:, area].any():
-                    raise InputError("there are no jobs by which to split the total. Give totals by segment.")
+                    raise InputError("there is no base-year count by which to split the total. Give totals by segment.")
                 overall = _interpolate(stated[None, area], years, base[:, area].sum())
                 totals[1:, :, area] = [round_to_total(total * shares(base[:, area])) for total in overall[1:]]
     problems.raise_any()
     if (peak := totals.sum(axis=(1, 2)).max()) > MAX_AGENTS:
-        raise InputError(f"the region would reach {peak:.3g} jobs; the limit is {MAX_AGENTS:,}. 1% is written 0.01.")
+        raise InputError(f"the region would reach {peak:.3g}; the limit is {MAX_AGENTS:,}. 1% is written 0.01.")
     return Controls(totals, areas)
 
 

@@ -10,10 +10,17 @@ from typing import Any
 from luti_sim.errors import InputError
 from luti_sim.files.settings import shape
 from luti_sim.files.yaml_text import Document, KeyPath, read_yaml
+from luti_sim.region.region import AGENTS
 
 MAX_SWEEP = 200
-BY_SEGMENT = {("jobs", key) for key in ("utility", "growth", "relocation")}
-MERGED = {(), ("jobs",), ("variables",), ("uncertainty",), ("scale",), *BY_SEGMENT}
+BY_SEGMENT = {(agent, key) for agent in AGENTS for key in ("utility", "growth", "relocation")}
+BLOCKS = {(agent, key) for agent in AGENTS for key in ("prices", "supply")}
+MERGED = {
+    (),
+    *((key,) for key in (*AGENTS, "variables", "uncertainty", "scale", "commuting", "traffic")),
+    *BY_SEGMENT,
+    *BLOCKS,
+}
 
 
 def read_scenario_file(path: Path, extended_by: tuple[Path, ...] = ()) -> Document:
@@ -66,6 +73,8 @@ def with_changes(document: Document, changes: Mapping[str, Any]) -> Document:
             for key in parents:
                 if isinstance(at, dict) and dotted.count(".") == 2 and (parents[0], key) in BY_SEGMENT and key in at:
                     at[key] = _merge(at[key], {}, (parents[0], key))
+                if isinstance(at, dict) and at.get(key, {}) in (None, True, "true"):  # a step that was only switched
+                    at[key] = {}
                 at = at[int(key)] if isinstance(at, list) else at.setdefault(key, {})
             at[int(last) if isinstance(at, list) else last] = value
         except (ValueError, IndexError, AttributeError, TypeError):

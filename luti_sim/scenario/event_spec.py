@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from luti_sim.files.settings import Positive, Scalar, Settings, Texts, by_form, form, shape
-from luti_sim.region.spec import Located
+from luti_sim.region.spec import Located, SkimsSpec
 
 Point = tuple[float, float]
 Amount = Annotated[float, Field(ge=0)]
@@ -87,6 +87,10 @@ class AddLink(Settings):
     minutes: Amount | None = None
     kmh: Positive | None = None
     two_way: bool = True
+    lanes: Positive = 1
+    """In each direction."""
+    capacity: Amount | None = None
+    """Vehicles an hour in each direction; by default 1,800 a lane."""
 
     @model_validator(mode="after")
     def _one_cost(self) -> Self:
@@ -120,6 +124,35 @@ class RetimeLinks(Links):
     @model_validator(mode="after")
     def _one_cost(self) -> Self:
         self.one_of("scale", "minutes", "kmh")
+        return self
+
+
+class Toll(Links):
+    amount: Amount
+    """What a car pays on each of the links, in place of their toll so far."""
+
+
+class Cordon(Settings):
+    zones: Target
+    amount: Amount
+    """What a car pays to drive into the zones, on top of any toll."""
+
+
+class Lanes(Links):
+    add: float
+    """Lanes in each direction; negative to take some away."""
+
+
+class Fare(Settings):
+    zones: Target = Selection()
+    """Only trips from or to these zones."""
+    set: Amount | None = None
+    add: float | None = None
+    scale: Amount | None = None
+
+    @model_validator(mode="after")
+    def _one_change(self) -> Self:
+        self.one_of("set", "add", "scale")
         return self
 
 
@@ -166,12 +199,21 @@ class EventSpec(Settings):
     until: int | None = None
     """The last year in which it applies. By default it stays."""
     name: str | None = None
+    agent: Literal["jobs", "households"] | None = None
+    """Whose capacity, zoning, boundary or bonus it is."""
     add_place: AddPlace | None = None
     remove_place: RemovePlace | None = None
     add_link: AddLink | None = None
     close_links: Links | None = None
     retime_links: RetimeLinks | None = None
+    toll: Toll | None = None
+    cordon: Cordon | None = None
+    lanes: Lanes | None = None
+    fare: Fare | None = None
+    skims: SkimsSpec | None = None
+    """Other times between zones, from this year on."""
     capacity: Change | None = None
+    zoning: Change | None = None
     attribute: AttributeChange | None = None
     boundary: Boundary | None = None
     open_employer: Employer | None = None
@@ -182,13 +224,17 @@ class EventSpec(Settings):
     def _one_action(self) -> Self:
         if self.kind.endswith("employer") and self.until is not None:
             raise ValueError("an employer takes no 'until'. Add a second event that closes or opens it.")
+        if self.agent and self.kind not in {"capacity", "zoning", "boundary", "bonus"}:
+            raise ValueError(f"'{self.kind}' takes no 'agent'. Remove it.")
         if self.until is not None and self.until < self.year:
             raise ValueError(f"'until' ({self.until}) comes before 'year' ({self.year}).")
         return self
 
     @property
     def kind(self) -> str:
-        return self.one_of(*(name for name in type(self).model_fields if name not in {"year", "until", "name"}))
+        return self.one_of(
+            *(name for name in type(self).model_fields if name not in {"year", "until", "name", "agent"})
+        )
 
     @property
     def action(self) -> Any:

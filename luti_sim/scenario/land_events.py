@@ -1,5 +1,6 @@
-"""Events on capacity, attributes and utility."""
+"""Events on capacity, zoning, attributes and utility."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,35 +10,37 @@ from luti_sim.arrays import Floats, Ints, ratio
 from luti_sim.errors import InputError, examples, require_known
 from luti_sim.files.cells import as_numbers
 from luti_sim.region.region import Region
-from luti_sim.scenario.conditions import Conditions, zone_formula
+from luti_sim.scenario.agent_spec import AgentSpec
+from luti_sim.scenario.conditions import Conditions, Space, zone_formula
 from luti_sim.scenario.event_spec import AttributeChange, Bonus, Boundary, Change
 from luti_sim.scenario.selection import select_zones
-from luti_sim.scenario.spec import AgentSpec
+from luti_sim.scenario.space import stated_capacity, zone_size
 
 
-def base_capacity(spec: AgentSpec, region: Region, attributes: dict[str, np.ndarray]) -> Floats:
-    if spec.capacity is None:
-        return np.full(len(region.zones.finest), np.inf)
-    return zone_formula(spec.capacity, region, attributes)
-
-
-def zone_size(spec: AgentSpec, region: Region, attributes: dict[str, np.ndarray], capacity: Floats) -> Floats:
-    known = attributes if spec.capacity is None else {**attributes, "capacity": capacity}
-    return zone_formula(spec.size or "1", region, known)
-
-
-def change_capacity(now: Conditions, event: Change, region: Region, spec: AgentSpec) -> Conditions:
-    groups = select_zones(event.zones, region, now)
-    unlimited = np.isinf(now.capacity)
+def change_capacity(now: Conditions, event: Change, region: Region, agent: str, spec: AgentSpec) -> Conditions:
+    groups, old = select_zones(event.zones, region, now), now.space[agent].capacity
+    unlimited = np.isinf(old)
     if event.set is None and unlimited[groups >= 0].any():
-        raise InputError("these zones have no capacity to add to or scale. Give 'capacity' under 'jobs', or use 'set'.")
-    changed = _changed(np.where(unlimited, region.jobs.sum(axis=0), now.capacity), event, groups, region, summed=True)
-    if (changed < 0).any():
-        raise InputError(f"this leaves a negative capacity in {examples(region.zones.finest.ids[changed < 0])}.")
-    return _with_space(now, dict(now.attributes), np.where(groups >= 0, changed, now.capacity), event, region, spec)
+        raise InputError(
+            f"these zones have no capacity to add to or scale. Give 'capacity' under '{agent}', or use 'set'."
+        )
+    present = region.agents[agent].counts.sum(axis=0)
+    capacity = np.where(groups >= 0, _changed_room(np.where(unlimited, present, old), event, groups, region), old)
+    # The zoning moves with it, or construction would undo a cut.
+    zoning = now.space[agent].zoning + capacity - old if spec.supply else capacity
+    space = _resized(now.space[agent], capacity, (now.attributes, now.attributes), event, region, spec)
+    return replace(now, space={**now.space, agent: replace(space, zoning=zoning)})
 
 
-def change_attribute(now: Conditions, event: AttributeChange, region: Region, spec: AgentSpec) -> Conditions:
+def change_zoning(now: Conditions, event: Change, region: Region, agent: str) -> Conditions:
+    groups = select_zones(event.zones, region, now)
+    return now.with_space(agent, zoning=_changed_room(now.space[agent].zoning, event, groups, region))
+
+
+def change_attribute(
+    now: Conditions, event: AttributeChange, region: Region, agents: Mapping[str, AgentSpec]
+) -> Conditions:
+    """The capacities, zonings and sizes that are formulas of the attribute change with it."""
     old = now.attributes[require_known(event.name, now.attributes, "attribute")]
     groups = select_zones(event.zones, region, now)
     aggregate = region.attributes[event.name].aggregate
@@ -47,22 +50,31 @@ def change_attribute(now: Conditions, event: AttributeChange, region: Region, sp
         raise InputError(f"'{event.name}' is a category, which can only be 'set'.")
     else:
         new = np.where(groups >= 0, require_known(event.set, np.unique(old), "base-year category"), old)
-    attributes = {**now.attributes, event.name: new}
-    capacity = now.capacity
-    if spec.capacity:
-        gained = base_capacity(spec, region, attributes) - base_capacity(spec, region, dict(now.attributes))
-        capacity = (capacity + gained).clip(0)
-    return _with_space(now, attributes, capacity, event, region, spec)
+    before, after = now.attributes, {**now.attributes, event.name: new}
+    spaces = {}
+    for agent, spec in agents.items():
+        space = now.space[agent]
+        capacity, zoning = space.capacity, space.zoning
+        if spec.capacity:
+            gained = stated_capacity(spec, region, after) - stated_capacity(spec, region, before)
+            capacity = (capacity + gained).clip(0)
+        if spec.supply and spec.supply.zoning:
+            zoning = zoning + zone_formula(spec.supply.zoning, region, {**after, "capacity": capacity})
+            zoning -= zone_formula(spec.supply.zoning, region, {**before, "capacity": space.capacity})
+        elif spec.supply:
+            zoning = zoning + capacity - space.capacity
+        spaces[agent] = replace(_resized(space, capacity, (before, after), event, region, spec), zoning=zoning)
+    return replace(now, attributes=after, space=spaces)
 
 
-def draw_boundary(now: Conditions, event: Boundary, region: Region) -> Conditions:
-    return replace(now, barred=now.barred | (select_zones(event.inside, region, now) < 0))
+def draw_boundary(now: Conditions, event: Boundary, region: Region, agent: str) -> Conditions:
+    return now.with_space(agent, barred=now.space[agent].barred | (select_zones(event.inside, region, now) < 0))
 
 
-def give_bonus(now: Conditions, event: Bonus, region: Region, segments: list[str]) -> Conditions:
+def give_bonus(now: Conditions, event: Bonus, region: Region, agent: str, segments: list[str]) -> Conditions:
     named = [require_known(name, segments, "segment") for name in event.segments or segments]
     given = np.outer(np.isin(segments, named), select_zones(event.zones, region, now) >= 0)
-    return replace(now, bonus=now.bonus + event.utility * given)
+    return now.with_space(agent, bonus=now.space[agent].bonus + event.utility * given)
 
 
 def spread(groups: Ints, weights: Floats, area: Floats) -> Floats:
@@ -90,25 +102,39 @@ def _changed(old: Floats, event: Change, groups: Ints, region: Region, *, summed
     return np.where(chosen, amount * part + (0 if event.add is None else old), old)
 
 
-def _with_space(
-    now: Conditions, attributes: dict[str, np.ndarray], capacity: Floats, event: Change, region: Region, spec: AgentSpec
-) -> Conditions:
-    """Scaling gives more or less of the space that is there; setting or adding more opens new space."""
-    before = zone_size(spec, region, dict(now.attributes), now.capacity)
-    after = zone_size(spec, region, attributes, capacity)
+def _changed_room(old: Floats, event: Change, groups: Ints, region: Region) -> Floats:
+    changed = _changed(old, event, groups, region, summed=True)
+    if (changed < 0).any():
+        raise InputError(f"this leaves a negative capacity in {examples(region.zones.finest.ids[changed < 0])}.")
+    return changed
+
+
+def _resized(
+    space: Space,
+    capacity: Floats,
+    attributes: tuple[Mapping[str, np.ndarray], Mapping[str, np.ndarray]],
+    event: Change,
+    region: Region,
+    spec: AgentSpec,
+) -> Space:
+    """Scaling gives more or less of the space that is there; setting or adding more opens new space.
+
+    `attributes` are those before and after the event.
+    """
+    before = zone_size(spec, region, attributes[0], space.capacity)
+    after = zone_size(spec, region, attributes[1], capacity)
     new_space = np.zeros(len(before))
     if event.scale is None:
-        grown = capacity > now.capacity
-        new_share = 1 - np.divide(now.capacity, capacity, out=np.ones(len(before)), where=grown)
+        grown = capacity > space.capacity
+        new_share = 1 - np.divide(space.capacity, capacity, out=np.ones(len(before)), where=grown)
         # Where the size term does not see the added capacity, its share of the zone stands for the new space.
         new_space = np.where(after == before, before * new_share, (after - before).clip(0))
         after = np.minimum(after, before)
     factor = ratio(after, before, otherwise=1.0)
     return replace(
-        now,
-        attributes=attributes,
+        space,
         capacity=capacity,
-        kept=now.kept * factor,
-        opened=now.opened * factor + new_space,
-        cut=now.cut | (capacity < now.capacity),
+        kept=space.kept * factor,
+        opened=space.opened * factor + new_space,
+        cut=space.cut | (capacity < space.capacity),
     )

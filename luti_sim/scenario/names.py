@@ -1,66 +1,104 @@
-"""Checks that every name in the variables and utilities stands for something."""
+"""The names that a scenario's formulas may use, and checks that each stands for something."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from graphlib import CycleError, TopologicalSorter
+from types import MappingProxyType
 
-from luti_sim.choice.formula import Expression, parse_expression, parse_utility
-from luti_sim.errors import InputError, Problems, examples, located, require_known
+from luti_sim.choice.formula import parse_expression, parse_utility
+from luti_sim.errors import InputError, Problems, located, require_known
 from luti_sim.region.region import Region
-from luti_sim.scenario.controls import by_segment
+from luti_sim.scenario.conditions import count_names
+from luti_sim.scenario.space import has_capacity
 from luti_sim.scenario.spec import ScenarioSpec
 from luti_sim.scenario.variable_spec import VariableSpec
 
+OWN_SHARE = "own_share"
+FROM_ORIGIN = "time_from_origin"
+PRICE = MappingProxyType({"jobs": "job_price", "households": "price"})
+CAPACITY = MappingProxyType({"jobs": "capacity", "households": "household_capacity"})
+FOLLOWERS = ("population", "workers")
+
+
+def given_names(spec: ScenarioSpec, region: Region, segments: Mapping[str, list[str]]) -> list[str]:
+    """The variables that need no declaring. `segments` are those of the simulated agents."""
+    names = ["area", *region.attributes, *region.zones.levels]
+    for agent, census in region.agents.items():
+        names += count_names(agent, segments.get(agent, census.segments))
+    for agent, settings in spec.agents.items():
+        names += [CAPACITY[agent]] * has_capacity(settings) + [PRICE[agent]] * bool(settings.prices)
+    return list(dict.fromkeys(names))
+
+
+def amounts(region: Region) -> list[str]:
+    """The attributes that add up."""
+    return [name for name, attribute in region.attributes.items() if attribute.aggregate == "sum"]
+
+
+def followers(spec: ScenarioSpec, region: Region) -> list[str]:
+    """The attributes that come and go with the simulated households."""
+    if spec.households is None:
+        return []
+    if spec.households.follow is None:
+        return [name for name in FOLLOWERS if name in amounts(region)]
+    return [require_known(name, amounts(region), "attribute that adds up") for name in spec.households.follow]
+
+
+def observed_price(agent: str, spec: ScenarioSpec, region: Region) -> str | None:
+    """The attribute with the base year's prices, if there is one."""
+    prices = spec.agents[agent].prices
+    if prices is None or not (prices.observed or PRICE[agent] in region.attributes):
+        return None
+    numeric = [name for name, attribute in region.attributes.items() if attribute.aggregate != "category"]
+    return require_known(prices.observed or PRICE[agent], numeric, "numeric attribute")
+
 
 def check_variables(
-    spec: ScenarioSpec, region: Region, segments: list[str], functions: Collection[str], where: Callable[..., str]
+    spec: ScenarioSpec,
+    region: Region,
+    given: list[str],
+    functions: Collection[str],
+    own_times: bool,
+    where: Callable[..., str],
 ) -> None:
-    problems = Problems()
-    given = _given_names(spec, region, segments)
+    problems, known = Problems(), [*given, *spec.variables, *functions]
     for name in [*spec.variables, *functions]:
-        if name in given or (name in spec.variables and name in functions):
+        if name in {*given, OWN_SHARE, FROM_ORIGIN} or (name in spec.variables and name in functions):
             problems.add(f"{where('variables', name)}: the name '{name}' is taken. Give this variable another.")
     reads: dict[str, list[str]] = {}
     for name, variable in spec.variables.items():
         with problems.caught(), located(f"{where('variables', name)}: '{name}'"):
-            reads[name] = _reads(variable, region, [*given, *spec.variables, *functions])
+            reads[name] = _reads(variable, region, known, own_times)
+    for agent, settings in spec.agents.items():
+        with problems.caught(), located(f"{where(agent, 'prices')}: 'prices'"):
+            observed = observed_price(agent, spec, region)
+            if settings.prices and settings.prices.hedonic:
+                if observed is None:
+                    raise InputError("a hedonic regression needs prices to fit. Name their attribute in 'observed'.")
+                terms = parse_utility(settings.prices.hedonic)
+                reads[PRICE[agent]] = [require_known(name, known, "variable") for term in terms for name in term.names]
     try:
         TopologicalSorter(reads).prepare()
     except CycleError as error:
         problems.add(f"{where('variables')}: {' -> '.join(error.args[1])} depend on each other. Break the circle.")
     with problems.caught(), located(f"{where('average_by')}: 'average_by'"):
-        amounts = [name for name, attribute in region.attributes.items() if attribute.aggregate == "sum"]
-        require_known(spec.average_by, ["area", "jobs", "zones", *amounts], "weight")
-    problems.raise_any()
-
-
-def parse_utilities(
-    spec: ScenarioSpec, region: Region, segments: list[str], functions: Collection[str]
-) -> dict[str, list[Expression]]:
-    texts = by_segment(spec.jobs.utility, segments)
-    if missing := [segment for segment, text in texts.items() if text is None]:
-        raise InputError(f"there is none for {examples(missing)}. Give one, or a 'default'.")
-    utilities = {segment: parse_utility(text) for segment, text in texts.items()}
-    known = [*_given_names(spec, region, segments), *spec.variables, *functions]
-    problems = Problems()
-    read = [name for terms in utilities.values() for term in terms for name in term.names]
-    for name in read + ([spec.jobs.cost.variable] if spec.jobs.cost else []):
-        with problems.caught():
+        require_known(spec.average_by, ["area", *region.agents, "zones", *amounts(region)], "weight")
+    with problems.caught(), located(f"{where('households', 'follow')}: 'follow'"):
+        followers(spec, region)
+    with problems.caught(), located("the region's 'external' columns"):
+        for name in region.external.amounts if region.external else ():
             require_known(name, known, "variable")
     problems.raise_any()
-    return utilities
 
 
-def _given_names(spec: ScenarioSpec, region: Region, segments: list[str]) -> list[str]:
-    """The variables that need no declaring."""
-    capacity = ["capacity"] if spec.jobs.capacity else []
-    return ["area", "jobs", *(f"jobs.{name}" for name in segments), *region.attributes, *region.zones.levels, *capacity]
-
-
-def _reads(variable: VariableSpec, region: Region, known: list[str]) -> list[str]:
+def _reads(variable: VariableSpec, region: Region, known: list[str], own_times: bool) -> list[str]:
     if variable.formula:
         return [require_known(name, known, "variable") for name in parse_expression(variable.formula).names]
-    if variable.kind != "distance_to":
+    if variable.kind in {"road_time_to", "sum_within"} or (
+        variable.kind != "distance_to" and not (region.skims or own_times)
+    ):
         region.travel()
+    if variable.mode != "car" and region.transit is None:
+        raise InputError(f"'mode: {variable.mode}' needs times by 'transit' under the region's 'skims'.")
     if variable.kind.endswith("_to") or (variable.sum_within in region.places):
         require_known(variable.argument, region.places, "kind of place")
         return []

@@ -13,31 +13,37 @@ from luti_sim.scenario.spec import ScenarioSpec
 from luti_sim.scenario.timeline import Timeline
 
 
-def capacity_warnings(controls: Controls, timeline: Timeline, jobs: Floats, finest: Level) -> list[str]:
+def capacity_warnings(
+    name: str, counts: Floats, controls: Controls, timeline: Timeline, finest: Level, *, supply: bool
+) -> list[str]:
     """Zones that start over capacity, and the first year in which the control totals do not fit.
 
     Barred zones are taken to have grown with their control area until they were barred.
     """
     warnings, areas = [], controls.areas
-    base, totals = jobs.sum(axis=0), controls.totals.sum(axis=1)
+    base, totals = counts.sum(axis=0), controls.totals.sum(axis=1)
+    employers = timeline.employers if name == "jobs" else []
     frozen, opened = np.full(len(base), np.inf), np.zeros(len(base))
-    for index, (year, now) in enumerate(timeline.conditions.items()):
+    for index, (year, conditions) in enumerate(timeline.conditions.items()):
+        now = conditions.space[name]
         capacity = np.floor(now.capacity + 1e-6)
         if index == 0 and (over := base > capacity).any():
             warnings.append(
                 f"{over.sum():,} zones start over their capacity ({examples(finest.ids[over])}). "
-                "They take no jobs until enough have left."
+                f"They take no {name} until enough have left."
             )
         standing = areas.parts(base) * totals[max(index - 1, 0)][areas.of_finest]
+        if supply:
+            capacity, standing = np.maximum(capacity, now.zoning), np.maximum(capacity, standing)
         frozen = np.where(now.barred, np.where(np.isinf(frozen), standing, frozen), np.inf)
-        opened = (opened + sum(event.jobs for event in timeline.employers if event.year == year)).clip(0)
+        opened = (opened + sum(event.jobs for event in employers if event.year == year)).clip(0)
         room = areas.sum(np.minimum(capacity, frozen) + opened)
         if (short := totals[index] > room + 0.5).any():
             area = int(short.argmax())
             return [
                 *warnings,
                 f"Capacity first falls short in {year}: {areas.ids[area]} has room for {room[area]:,.0f} of "
-                f"{totals[index, area]:,.0f} jobs. Jobs with no room wait unplaced.",
+                f"{totals[index, area]:,.0f} {name}. Those with no room wait unplaced.",
             ]
     return warnings
 

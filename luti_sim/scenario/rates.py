@@ -9,8 +9,8 @@ from luti_sim.errors import InputError, Problems, examples, require_known
 from luti_sim.files.tables import read_table
 from luti_sim.region.matching import by_zone, match_rows, require_one_row_each
 from luti_sim.region.zones import Zones
+from luti_sim.scenario.agent_spec import AgentSpec, RatesTable
 from luti_sim.scenario.controls import by_segment
-from luti_sim.scenario.spec import AgentSpec, RatesTable
 
 
 def relocation_rates(spec: AgentSpec, segments: list[str], zones: Zones, problems: Problems) -> Floats:

@@ -1,21 +1,27 @@
 """A scenario's events, worked out into the conditions of each year."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
 from luti_sim.arrays import Flags, Floats, round_to_total
 from luti_sim.errors import InputError, Problems, located, require_known
 from luti_sim.region.region import Region
+from luti_sim.region.skims import Skims
 from luti_sim.region.travel import Travel
-from luti_sim.scenario import land_events, road_events
+from luti_sim.scenario import land_events, place_events, road_events
 from luti_sim.scenario.conditions import Conditions
 from luti_sim.scenario.event_spec import Employer, EventSpec
 from luti_sim.scenario.selection import select_zones
+from luti_sim.scenario.space import base_space
 from luti_sim.scenario.spec import ScenarioSpec
 
-ROAD_EVENTS = {"add_link", "close_links", "retime_links"}
+ROAD_EVENTS = {"add_link", "close_links", "retime_links", "toll", "cordon", "lanes", "skims"}
+
+Segments: TypeAlias = Mapping[str, list[str]]
+"""By kind of agent."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +42,17 @@ class Timeline:
 
 
 def build_timeline(
-    spec: ScenarioSpec, region: Region, segments: list[str], base: Conditions, where: Callable[..., str]
+    spec: ScenarioSpec,
+    region: Region,
+    segments: Segments,
+    base: Conditions,
+    where: Callable[..., str],
+    notes: list[str],
 ) -> Timeline:
     """`where` gives the file and line of a setting."""
     first, last = spec.years
     problems = Problems()
+    problems.notes = notes
     order = sorted(range(len(spec.events)), key=lambda index: spec.events[index].year)
     for index in order:
         if not first < spec.events[index].year <= last:
@@ -50,7 +62,7 @@ def build_timeline(
             )
     # Keyed by the events in force, so that each event is applied once and equal roads share their travel times.
     known: dict[tuple[int, ...], Conditions] = {(): base}
-    roads: dict[tuple[int, ...], Travel | None] = {}
+    roads: dict[tuple[int, ...], Travel | Skims | None] = {}
     conditions, employers = {first: base}, []
     for year in range(first + 1, last + 1):
         applied: tuple[int, ...] = ()
@@ -64,56 +76,87 @@ def build_timeline(
                     continue
                 key = (*applied, index)
                 if key not in known:
-                    now = _apply(event, now, region, spec, segments)
+                    now = _apply(event, now, region, spec, segments, problems)
                     if event.kind in ROAD_EVENTS:
                         on_roads = tuple(each for each in key if spec.events[each].kind in ROAD_EVENTS)
                         now = replace(now, travel=roads.setdefault(on_roads, now.travel))
                     known[key] = now
                 applied = key
         conditions[year] = known[applied]
-        if (travel := known[applied].travel) not in (None, base.travel) and travel:
+        if (travel := known[applied].travel) is not base.travel and isinstance(travel, Travel):
             with problems.caught(), located(f"{where('events')}: after the road events"):
                 _ = travel.zone_nodes
     problems.raise_any()
     return Timeline(conditions, employers)
 
 
-def base_conditions(spec: ScenarioSpec, region: Region, segments: list[str], where: Callable[..., str]) -> Conditions:
+def base_conditions(
+    spec: ScenarioSpec, region: Region, segments: Segments, where: Callable[..., str], problems: Problems
+) -> Conditions:
     attributes = {name: attribute.values for name, attribute in region.attributes.items()}
-    with located(f"{where('jobs', 'capacity')}: 'capacity'"):
-        capacity = land_events.base_capacity(spec.jobs, region, attributes)
-    with located(f"{where('jobs', 'size')}: 'size'"):
-        size = land_events.zone_size(spec.jobs, region, attributes, capacity)
-        if not size.any():
-            raise InputError("is zero in every zone. Choose another.")
-    nowhere = np.zeros(len(size), dtype=bool)
-    travel = region.travel(spec.router) if region.network else None
-    bonus = np.zeros((len(segments), len(size)))
-    return Conditions(attributes, region.places, travel, capacity, size, 0 * size, nowhere, nowhere, bonus)
+    space = {
+        name: base_space(name, agent, region, len(segments[name]), where, problems)
+        for name, agent in spec.agents.items()
+    }
+    travel = region.travel(spec.router, spec.minutes_per_money) if region.network else region.skims
+    transit = region.transit
+    if transit and spec.commuting and spec.commuting.fare is not None:
+        transit = replace(transit, fare=np.array(spec.commuting.fare))
+    return Conditions(attributes, region.places, travel, transit, space)
 
 
-def _apply(event: EventSpec, now: Conditions, region: Region, spec: ScenarioSpec, segments: list[str]) -> Conditions:
+def _apply(
+    event: EventSpec, now: Conditions, region: Region, spec: ScenarioSpec, segments: Segments, problems: Problems
+) -> Conditions:
+    action = event.action
     match event.kind:
         case "add_place":
-            return road_events.add_place(now, event.action, region)
+            return place_events.add_place(now, action, region)
         case "remove_place":
-            return road_events.remove_place(now, event.action, region)
+            return place_events.remove_place(now, action, region)
         case "add_link":
-            return road_events.add_link(now, event.action, region)
+            return road_events.add_link(now, action, region)
         case "close_links" | "retime_links":
-            return road_events.change_links(now, event.action, region)
-        case "capacity":
-            return land_events.change_capacity(now, event.action, region, spec.jobs)
+            return road_events.change_links(now, action, region)
+        case "toll" | "cordon":
+            return road_events.charge(now, action, region)
+        case "lanes":
+            if spec.traffic is None:
+                raise InputError("lanes matter only where roads congest. Add 'traffic: true' to the baseline.")
+            return road_events.add_lanes(now, action, region)
+        case "fare":
+            return road_events.change_fare(now, action, region)
+        case "skims":
+            return road_events.change_skims(now, action, region, problems)
         case "attribute":
-            return land_events.change_attribute(now, event.action, region, spec.jobs)
-        case "boundary":
-            return land_events.draw_boundary(now, event.action, region)
-        case _:
-            return land_events.give_bonus(now, event.action, region, segments)
+            return land_events.change_attribute(now, action, region, spec.agents)
+    for agent in _concerned(event, spec):
+        match event.kind:
+            case "capacity":
+                now = land_events.change_capacity(now, action, region, agent, spec.agents[agent])
+            case "zoning":
+                now = land_events.change_zoning(now, action, region, agent)
+            case "boundary":
+                now = land_events.draw_boundary(now, action, region, agent)
+            case "bonus":
+                now = land_events.give_bonus(now, action, region, agent, segments[agent])
+    return now
 
 
-def _employer(event: EventSpec, region: Region, segments: list[str], now: Conditions) -> EmployerEvent:
+def _concerned(event: EventSpec, spec: ScenarioSpec) -> list[str]:
+    """The kinds of agent that an event on space is for. A boundary, or zoning that is scaled, is for all by default."""
+    agents = [require_known(event.agent, spec.agents, "simulated agent")] if event.agent else list(spec.agents)
+    if event.kind == "zoning" and not (agents := [name for name in agents if spec.agents[name].supply]):
+        raise InputError("zoning limits construction, but nothing is built. Add 'supply: true', or use 'capacity'.")
+    for_all = event.kind == "boundary" or (event.kind == "zoning" and event.action.scale is not None)
+    if len(agents) > 1 and not for_all:
+        raise InputError("say whom it is for, with 'agent: jobs' or 'agent: households' beside 'year'.")
+    return agents
+
+
+def _employer(event: EventSpec, region: Region, simulated: Segments, now: Conditions) -> EmployerEvent:
     employer: Employer = event.action
+    segments = simulated[require_known("jobs", simulated, "simulated agent")]
     if employer.segment is None and len(segments) > 1:
         raise InputError(f"say which 'segment' it belongs to: {', '.join(segments)}.")
     segment = segments.index(require_known(employer.segment or segments[0], segments, "segment"))

@@ -1,15 +1,15 @@
 """The settings that define a variable."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import model_validator
 
 from luti_sim.files.settings import Positive, Settings
 
 OPTIONS = {
-    "shimbel": {"own_zone", "normalise"},
-    "hansen": {"own_zone", "decay"},
-    "cumulative": {"own_zone", "minutes"},
+    "shimbel": {"own_zone", "normalise", "mode"},
+    "hansen": {"own_zone", "decay", "mode"},
+    "cumulative": {"own_zone", "minutes", "mode"},
     "sum_within": {"own_zone", "minutes", "km"},
     "time_to": set(),
     "road_time_to": set(),
@@ -20,7 +20,7 @@ OPTIONS = {
 
 class VariableSpec(Settings):
     shimbel: str | None = None
-    """Mean minutes to these opportunities (jobs, jobs.SEGMENT or an attribute) in the other zones."""
+    """Mean minutes to these opportunities (jobs, households, one segment or an attribute) in the other zones."""
     hansen: str | None = None
     """These opportunities, each discounted by exp(-decay * minutes)."""
     cumulative: str | None = None
@@ -40,6 +40,8 @@ class VariableSpec(Settings):
     km: Positive | None = None
     own_zone: bool | None = None
     """Count the zone's own opportunities. By default only in sums of attributes."""
+    mode: Literal["car", "transit", "fastest"] = "car"
+    """Whose times count. Transit includes its fare, and is walked where that is faster."""
     normalise: bool = True
     """False gives Shimbel's sum instead of the mean."""
 

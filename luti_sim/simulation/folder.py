@@ -8,15 +8,16 @@ from typing import TypeAlias
 
 import geopandas
 import numpy as np
+import pandas as pd
 import pyarrow
 import pyarrow.parquet
 
 from luti_sim.arrays import core_count
 from luti_sim.choice.model import load_models, save_models
 from luti_sim.errors import InputError
-from luti_sim.simulation.ensemble import Ensemble
-from luti_sim.simulation.history import PER_REPLICATION, REGIONAL, History, Means
-from luti_sim.simulation.run import FORMAT_VERSION, Manifest, Run
+from luti_sim.simulation.history import PER_REPLICATION, REGIONAL, Ensemble, History, Means
+from luti_sim.simulation.manifest import FORMAT_VERSION, Manifest
+from luti_sim.simulation.run import Results, Run
 
 MANIFEST = "manifest.json"
 RunSource: TypeAlias = str | Path | Run
@@ -24,21 +25,26 @@ RunSource: TypeAlias = str | Path | Run
 
 def write_run(run: Run, folder: Path) -> None:
     (folder / "replications").mkdir()
+    ensembles = {
+        _stem(folder, agent, level): (ensemble, results.uncalibrated.get(level))
+        for agent, results in run.results.items()
+        for level, ensemble in results.ensembles.items()
+    }
     with ThreadPoolExecutor(core_count()) as pool:
         writes = [
-            pool.submit(_write_counts, getattr(ensemble.history, kind), _counts_path(folder, name, kind))
-            for name, ensemble in run.ensembles.items()
+            pool.submit(_write_counts, getattr(ensemble.history, kind), f"{stem}.{kind}.parquet")
+            for stem, (ensemble, _) in ensembles.items()
             for kind in PER_REPLICATION
         ]
-        run.outcomes.to_parquet(folder / "outcomes.parquet", compression="zstd")
-        run.flows.to_parquet(folder / "flows.parquet", compression="zstd")
+        for name in ("outcomes", "flows", "space", "zones", "travel", "links"):
+            if (table := getattr(run, name)) is not None:
+                table.to_parquet(folder / f"{name}.parquet", compression="zstd")
         for write in writes:
             write.result()
-    for name, ensemble in run.ensembles.items():
+    for stem, (ensemble, uncalibrated) in ensembles.items():
         arrays = {kind: getattr(ensemble.history, kind) for kind in REGIONAL} | {"gains": ensemble.gains}
-        arrays |= vars(ensemble.means) | ({"uncalibrated": run.uncalibrated[name]} if run.uncalibrated else {})
-        np.savez(folder / "replications" / f"{name}.npz", allow_pickle=False, **arrays)
-    run.zones.to_parquet(folder / "zones.parquet")
+        arrays |= vars(ensemble.means) | ({} if uncalibrated is None else {"uncalibrated": uncalibrated})
+        np.savez(f"{stem}.npz", allow_pickle=False, **arrays)
     save_models(run.models, folder / "models.yaml")
     (folder / MANIFEST).write_text(run.manifest.model_dump_json(indent=1), encoding="utf-8")
 
@@ -63,25 +69,34 @@ def _read_run(folder: Path) -> Run:
     if stored["format_version"] > FORMAT_VERSION:
         raise InputError(f"{folder} was written by a newer luti-sim (format {stored['format_version']}). Upgrade.")
     manifest = Manifest.model_validate(stored)
-    ensembles, uncalibrated = {}, {}
-    for name in manifest.simulated:
-        with np.load(folder / "replications" / f"{name}.npz") as file:
-            arrays = dict(file)
-        shape = (manifest.replications, *arrays["new"].shape)
-        counts = {kind: _read_counts(_counts_path(folder, name, kind), shape) for kind in PER_REPLICATION}
-        history = History(**counts, **{kind: arrays[kind] for kind in REGIONAL})
-        ensembles[name] = Ensemble(history, Means(*(arrays[field.name] for field in fields(Means))), arrays["gains"])
-        if "uncalibrated" in arrays:
-            uncalibrated[name] = arrays["uncalibrated"]
-    zones = geopandas.read_parquet(folder / "zones.parquet")
-    return Run(manifest, zones, load_models(folder / "models.yaml"), ensembles, uncalibrated)
+    results = {agent: Results({}, {}) for agent in manifest.agents}
+    for agent, result in results.items():
+        for level in manifest.agents[agent].simulated:
+            stem = _stem(folder, agent, level)
+            with np.load(f"{stem}.npz") as file:
+                arrays = dict(file)
+            shape = (manifest.replications, *arrays["new"].shape)
+            counts = {kind: _read_counts(f"{stem}.{kind}.parquet", shape) for kind in PER_REPLICATION}
+            history = History(**counts, **{kind: arrays[kind] for kind in REGIONAL})
+            means = Means(*(arrays[field.name] for field in fields(Means)))
+            result.ensembles[level] = Ensemble(history, means, arrays["gains"])
+            if "uncalibrated" in arrays:
+                result.uncalibrated[level] = arrays["uncalibrated"]
+    return Run(
+        manifest,
+        geopandas.read_parquet(folder / "zones.parquet"),
+        load_models(folder / "models.yaml"),
+        results,
+        pd.read_parquet(folder / "travel.parquet") if "travel" in manifest.tables else None,
+        geopandas.read_parquet(folder / "links.parquet") if "links" in manifest.tables else None,
+    )
 
 
-def _counts_path(folder: Path, level: str, kind: str) -> Path:
-    return folder / "replications" / f"{level}.{kind}.parquet"
+def _stem(folder: Path, agent: str, level: str) -> Path:
+    return folder / "replications" / f"{agent}.{level}"
 
 
-def _write_counts(counts: np.ndarray, path: Path) -> None:
+def _write_counts(counts: np.ndarray, path: str) -> None:
     """A column per replication, and a row per year, segment and zone; no rows if every count is zero."""
     rows = counts.reshape(len(counts), -1)[:, : None if counts.any() else 0]
     table = pyarrow.table({f"replication_{number}": row for number, row in enumerate(rows, 1)})
@@ -90,6 +105,6 @@ def _write_counts(counts: np.ndarray, path: Path) -> None:
     )
 
 
-def _read_counts(path: Path, shape: tuple[int, ...]) -> np.ndarray:
+def _read_counts(path: str, shape: tuple[int, ...]) -> np.ndarray:
     columns = [column.to_numpy() for column in pyarrow.parquet.read_table(path).columns]
     return np.stack(columns).reshape(shape) if len(columns[0]) else np.zeros(shape, dtype=columns[0].dtype)

@@ -1,4 +1,4 @@
-"""Capacity and growth boundaries at a simulated level."""
+"""Capacity, zoning and growth boundaries at a simulated level."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from luti_sim.arrays import Flags, Floats, ratio
 from luti_sim.region.levels import Level
-from luti_sim.scenario.conditions import Conditions
+from luti_sim.scenario.conditions import Space
 from luti_sim.simulation.state import State
 
 
@@ -17,36 +17,42 @@ class Limits:
     free_capacity: Floats
     barred_capacity: Floats
     barred_share: Floats
-    """The share of each zone's jobs that stands on barred land."""
+    """The share of each zone's agents that stands on barred land."""
     cut_capacity: Floats
     """The capacity of the finest zones, not barred, whose capacity an event lowered."""
     limited_part: Floats
     """By segment: the part of a zone's attraction that lies in barred or cut zones, unless that is all of it."""
     partly: Flags
+    headroom: Floats
+    """What the zoning allows beyond the capacity."""
+    free_headroom: Floats
+    """The part of it that is not barred."""
 
     def capacity(self, state: State) -> Floats:
         """By replication and zone, besides the room that opened employers brought."""
-        return self.free_capacity + np.minimum(self.barred_capacity, state.frozen)
+        return self.free_capacity + np.minimum(self.barred_capacity, state.frozen) + state.built
 
 
-def level_limits(conditions: Conditions, level: Level, base_jobs: Floats, ward_parts: Floats) -> Limits:
-    capacity, barred = np.floor(conditions.capacity + 1e-6), conditions.barred
-    limited = barred | conditions.cut
+def level_limits(space: Space, level: Level, base: Floats, ward_parts: Floats, *, supply: bool) -> Limits:
+    """With `supply`, a boundary bars only construction: what stands may still fill."""
+    capacity, barred = np.floor(space.capacity + 1e-6), space.barred & (not supply)
+    headroom = (np.floor(space.zoning + 1e-6) - capacity).clip(0) if supply else np.zeros(len(capacity))
+    limited = barred | (space.cut & (not supply))
     partly = (level.sum(limited * 1) > 0) & (level.sum(~limited * 1) > 0)
     return Limits(
         free_capacity=level.sum(np.where(barred, 0, capacity)),
         barred_capacity=level.sum(np.where(barred, capacity, 0)),
-        barred_share=np.where(
-            level.sum(~barred * 1) == 0, 1.0, level.mean(barred.astype(float), base_jobs.sum(axis=0))
-        ),
-        cut_capacity=level.sum(np.where(conditions.cut & ~barred, capacity, 0)),
+        barred_share=np.where(level.sum(~barred * 1) == 0, 1.0, level.mean(barred.astype(float), base.sum(axis=0))),
+        cut_capacity=level.sum(np.where(space.cut & ~barred, capacity, 0)),
         limited_part=level.sum(ward_parts * limited) * partly,
         partly=partly,
+        headroom=level.sum(headroom),
+        free_headroom=level.sum(headroom * ~space.barred),
     )
 
 
 def freeze(state: State, before: Limits, now: Limits, *, expected: bool) -> None:
-    """Note the jobs on land that has just been barred: it never holds more again."""
+    """Note the agents on land that has just been barred: it never holds more again."""
     if (changed := now.barred_share != before.barred_share).any():
         held = state.mobile.sum(axis=1) * now.barred_share
         state.frozen = np.where(changed, held if expected else np.round(held), state.frozen)
@@ -55,8 +61,8 @@ def freeze(state: State, before: Limits, now: Limits, *, expected: bool) -> None
 def hold_back(weights: Floats, state: State, limits: Limits, start: Floats, rates: Floats) -> Floats:
     """Lower the attraction of zones that are limited in part, so that this part only replaces its leavers.
 
-    A coarse level does not know where in a zone its jobs stand, so a capacity for the whole zone cannot do this.
-    `start` is the jobs before anyone left.
+    A coarse level does not know where in a zone its agents stand, so a capacity for the whole zone cannot do this.
+    `start` is the counts before anyone left.
     """
     if not limits.partly.any():
         return weights
@@ -65,7 +71,7 @@ def hold_back(weights: Floats, state: State, limits: Limits, start: Floats, rate
     replaced = rates * mix * held[:, None]
     closed_part = np.where(limits.partly, limits.limited_part, limits.barred_share)
     limited, free = weights * closed_part, weights * (1 - closed_part)
-    area = np.searchsorted(state.area_starts, np.arange(weights.shape[-1]), side="right") - 1
+    area = state.area_of_zone
     taken = np.minimum(replaced, limited * ratio(state.unplaced, state.by_area(weights))[..., area])
     for _ in range(4):  # what the limited parts turn away raises the demand for the others
         per_weight = ratio(state.unplaced - state.by_area(taken), state.by_area(free))[..., area].clip(0)

@@ -1,70 +1,46 @@
 """A finished run: every level's ensemble, with all that is needed to read it without the inputs."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import geopandas
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
 
 from luti_sim.arrays import Floats
 from luti_sim.choice.model import LogitModel, coefficient_table
 from luti_sim.errors import require_known
 from luti_sim.region.levels import Level, nest_levels, zone_names
-from luti_sim.simulation.ensemble import Ensemble
+from luti_sim.simulation.history import Ensemble
+from luti_sim.simulation.manifest import AgentRecord, Manifest
 from luti_sim.simulation.summary import long_table, summarise, with_total
 
-FORMAT_VERSION = 1
 FLOWS = ("new", "closed", "moved_in", "moved_out", "events")
 
 
-class LevelRecord(BaseModel):
-    """What is known of one simulated level besides its arrays."""
+@dataclass(frozen=True, eq=False)
+class Results:
+    """One kind of agent's, by simulated level, finest first."""
 
-    fitted_level: str
-    """The level whose model chose: the finest in a scale-consistent run, else this one."""
-    gain: float
-    """The feedback gain at the estimated coefficients."""
-    terms: list[tuple[int, str]]
-    """The segment and the name of each row of the utility contributions."""
-    surplus_units: list[tuple[str, float]]
-    area_starts: list[int]
-
-
-class Manifest(BaseModel):
-    format_version: int = FORMAT_VERSION
-    name: str
-    region: str
-    jobs_label: str
-    credits: list[str]
-    years: tuple[int, int]
-    seed: int
-    replications: int
-    expected: bool
-    calibrated: bool
-    segments: list[str]
-    levels: list[str]
-    simulated: dict[str, LevelRecord]
-    notes: list[str]
-    warnings: list[str]
-    settings: dict[str, Any]
-    region_settings: dict[str, Any]
-    inputs: dict[str, str]
-    versions: dict[str, str]
+    ensembles: dict[str, Ensemble]
+    uncalibrated: dict[str, Floats]
+    """The expected change without constants, by segment and zone, where a calibrated run has several levels."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
+    """Tables cover every kind of agent. Arrays are of the first; `of("households")` gives the run of another."""
+
     manifest: Manifest
     zones: geopandas.GeoDataFrame
     """The finest zones: for each level `LEVEL_id` and `LEVEL_name`, then `km2` and the shape."""
     models: list[LogitModel]
-    ensembles: dict[str, Ensemble]
-    """By simulated level, finest first."""
-    uncalibrated: dict[str, Floats]
-    """The expected change in jobs without constants, by segment and zone, where a calibrated run has several levels."""
+    results: dict[str, Results]
+    travel: pd.DataFrame | None
+    """Commuting and traffic in each year that was solved. Replication 0 is the expected run."""
+    links: geopandas.GeoDataFrame | None
+    """The expected run's traffic on each link, in the first and the last year."""
 
     def __repr__(self) -> str:
         return f"<Run {self.name}: {self.years[0]} to {self.years[-1]} at {', '.join(self.ensembles)}>"
@@ -78,9 +54,41 @@ class Run:
         return range(self.manifest.years[0], self.manifest.years[1] + 1)
 
     @property
+    def agent(self) -> str:
+        return next(iter(self.results))
+
+    @property
+    def parts(self) -> list["Run"]:
+        """The run of each kind of agent by itself."""
+        return self._parts if len(self.results) > 1 else [self]
+
+    @cached_property
+    def _parts(self) -> list["Run"]:
+        return [
+            replace(self, results={agent: results}, models=[model for model in self.models if model.agent == agent])
+            for agent, results in self.results.items()
+        ]
+
+    def of(self, agent: str | None) -> "Run":
+        """The run of one kind of agent; by default the first."""
+        return self.parts[list(self.results).index(require_known(agent or self.agent, self.results, "simulated agent"))]
+
+    @property
+    def record(self) -> AgentRecord:
+        return self.manifest.agents[self.agent]
+
+    @property
+    def ensembles(self) -> dict[str, Ensemble]:
+        return self.results[self.agent].ensembles
+
+    @property
+    def uncalibrated(self) -> dict[str, Floats]:
+        return self.results[self.agent].uncalibrated
+
+    @property
     def segments(self) -> list[str]:
         """Each segment, then `total`."""
-        return [*self.manifest.segments, "total"]
+        return [*self.record.segments, "total"]
 
     @property
     def finest(self) -> str:
@@ -97,7 +105,8 @@ class Run:
 
     def models_of(self, model_level: str) -> list[LogitModel]:
         """Each segment's model in the simulation at this level."""
-        return [model for model in self.models if model.level == self.manifest.simulated[model_level].fitted_level]
+        fitted_level = self.record.simulated[model_level].fitted_level
+        return [model for model in self.models if (model.agent, model.level) == (self.agent, fitted_level)]
 
     def pairs(self) -> list[tuple[str, str]]:
         """Each simulated level, with itself and with every coarser level at which it is reported."""
@@ -115,9 +124,9 @@ class Run:
         return self.levels[level].sum(values, self.levels[model_level])
 
     def counts(self, model_level: str | None = None, level: str | None = None) -> np.ndarray:
-        """Jobs by replication, year, segment and zone."""
+        """Agents by replication, year, segment and zone."""
         model_level, level = self.pair(model_level, level)
-        return self.at(self.ensembles[model_level].history.jobs, model_level, level)
+        return self.at(self.ensembles[model_level].history.counts, model_level, level)
 
     def zone_names(self, level: str) -> list[str]:
         return zone_names(self.levels, level)
@@ -125,12 +134,16 @@ class Run:
     @cached_property
     def statistics(self) -> dict[tuple[str, str], Floats]:
         """For each pair of levels: the mean, p05 and p95, by year, segment (the total last) and zone."""
+        if len(self.parts) > 1:
+            return self.parts[0].statistics
         return {pair: summarise(self.counts(*pair)) for pair in self.pairs()}
 
     @cached_property
     def outcomes(self) -> pd.DataFrame:
-        return self.table(
-            {pair: dict(zip(("mean", "p05", "p95"), s, strict=True)) for pair, s in self.statistics.items()}
+        return self._joined(
+            lambda part: part.table(
+                {pair: dict(zip(("mean", "p05", "p95"), s, strict=True)) for pair, s in part.statistics.items()}
+            )
         )
 
     @cached_property
@@ -138,19 +151,36 @@ class Run:
         """For each simulated level and each of `FLOWS`: the mean by year, segment (the total last) and zone."""
         result = {}
         for name, ensemble in self.ensembles.items():
-            history, jobs = ensemble.history, self.statistics[name, name][0]
+            history, counts = ensemble.history, self.statistics[name, name][0]
             flows = {
                 kind: with_total(getattr(history, kind).mean(axis=0)) for kind in ("closed", "moved_out", "events")
             }
             flows["new"] = with_total(ensemble.means.new)
-            change = np.diff(jobs, axis=0, prepend=jobs[:1])
+            change = np.diff(counts, axis=0, prepend=counts[:1])
             flows["moved_in"] = change - flows["new"] + flows["closed"] + flows["moved_out"] - flows["events"]
             result[name] = {kind: flows[kind] for kind in FLOWS}
         return result
 
     @property
     def flows(self) -> pd.DataFrame:
-        return self.table({(name, name): flows for name, flows in self.mean_flows.items()})
+        return self._joined(lambda part: part.table({(name, name): flows for name, flows in part.mean_flows.items()}))
+
+    def mean_space(self, model_level: str, level: str) -> dict[str, Floats]:
+        """The mean `capacity` and `price` by year and zone. A larger zone's price is the mean over its agents."""
+        means, weights = self.ensembles[model_level].means, self.statistics[model_level, model_level][0, :, -1] + 1e-9
+        price = self.at(means.price * weights, model_level, level) / self.at(weights, model_level, level)
+        return {"capacity": self.at(means.capacity, model_level, level), "price": price}
+
+    @property
+    def space(self) -> pd.DataFrame:
+        """Like the outcomes, for `capacity` and `price`. They are empty where there is no limit, or no price."""
+
+        def one_kind(part: Run) -> pd.DataFrame:
+            columns = {pair: part.mean_space(*pair) for pair in part.pairs()}
+            table = part.table(columns, ["total"]).drop(columns="segment").replace({"capacity": {np.inf: np.nan}})
+            return table if part.record.prices else table.assign(price=np.nan)
+
+        return self._joined(one_kind)
 
     @property
     def coefficients(self) -> pd.DataFrame:
@@ -158,32 +188,39 @@ class Run:
 
     @property
     def totals(self) -> pd.DataFrame:
-        """Placed and unplaced jobs by simulated level and year, as means over replications."""
+        """Placed and unplaced agents by simulated level and year, as means over replications."""
         return pd.concat(
             pd.DataFrame(
                 {
                     "model_level": name,
+                    "agent": part.agent,
                     "year": self.years,
-                    "placed": self.statistics[name, name][0, :, -1].sum(axis=-1),
+                    "placed": part.statistics[name, name][0, :, -1].sum(axis=-1),
                     "unplaced": ensemble.history.unplaced.sum(axis=(2, 3)).mean(axis=0),
                 }
             )
-            for name, ensemble in self.ensembles.items()
+            for part in self.parts
+            for name, ensemble in part.ensembles.items()
         ).reset_index(drop=True)
 
     @property
     def feedback(self) -> pd.DataFrame:
         """Each level's feedback gain, and the share of coefficient draws for which it exceeds 1."""
         rows = [
-            (name, len(self.levels[name]), self.manifest.simulated[name].gain, (ensemble.gains > 1).mean())
+            (name, len(self.levels[name]), self.record.simulated[name].gain, (ensemble.gains > 1).mean())
             for name, ensemble in self.ensembles.items()
         ]
         return pd.DataFrame(rows, columns=["model_level", "zones", "feedback_gain", "unstable_share"])
 
-    def table(self, columns: dict[tuple[str, str], dict[str, Floats]]) -> pd.DataFrame:
+    def table(
+        self, columns: dict[tuple[str, str], dict[str, Floats]], segments: list[str] | None = None
+    ) -> pd.DataFrame:
         """Arrays by year, segment and zone for each pair of levels, as one long table."""
         parts = (
-            long_table(model, self.levels[level], self.years, self.segments, values)
+            long_table(model, self.levels[level], self.agent, self.years, segments or self.segments, values)
             for (model, level), values in columns.items()
         )
         return pd.concat(parts, ignore_index=True)
+
+    def _joined(self, table: Callable[["Run"], pd.DataFrame]) -> pd.DataFrame:
+        return pd.concat(map(table, self.parts), ignore_index=True)

@@ -1,92 +1,168 @@
 """From a scenario to a finished run."""
 
 import platform
-from functools import cache
+from dataclasses import replace
 from importlib.metadata import version
 
 import geopandas
+import pandas as pd
+from threadpoolctl import threadpool_limits
 
-from luti_sim.choice.model import LogitModel
-from luti_sim.errors import InputError, Problems
+from luti_sim.arrays import Floats
+from luti_sim.errors import InputError
 from luti_sim.files.sources import input_hashes
-from luti_sim.models.diagnostics import loop_gains, model_warnings, surplus_units
-from luti_sim.models.downscaling import base_geography
+from luti_sim.models.diagnostics import loop_gains, surplus_units
 from luti_sim.models.location import LocationModel
+from luti_sim.region.levels import Level
 from luti_sim.region.zones import Zones
 from luti_sim.scenario.scenario import Scenario
-from luti_sim.simulation.ensemble import Progress, expected_jobs, run_ensemble
+from luti_sim.simulation.ensemble import Progress, run_ensembles
+from luti_sim.simulation.history import Ensemble
 from luti_sim.simulation.loop import Simulator
-from luti_sim.simulation.run import LevelRecord, Manifest, Run
+from luti_sim.simulation.manifest import AgentRecord, LevelRecord, Manifest
+from luti_sim.simulation.preparation import Fitted, fit_scenario
+from luti_sim.simulation.run import Results, Run
+from luti_sim.simulation.streams import Stream
+from luti_sim.simulation.traffic import Traffic
+from luti_sim.simulation.travel_tables import link_table, travel_notes, travel_warnings
 
 MAX_COUNTS = 1_000_000_000
 RECORDED_PACKAGES = ("luti-sim", "numpy", "scipy", "numba", "pandas", "pandana", "choicemodels")
 
 
-def prepare_levels(scenario: Scenario) -> list[Simulator]:
-    """Fit every level and route every year's network, so that any fault shows before the first draw."""
-    geography, problems, simulators = base_geography(scenario), Problems(), []
-    model_at = cache(lambda level: LocationModel(geography.at(level)))
-    for level in scenario.levels:
-        with problems.caught():
-            simulators.append(Simulator(model_at(scenario.fitted_level(level)), level))
-    problems.raise_any()
-    return simulators
-
-
-def models_of(simulators: list[Simulator]) -> list[LogitModel]:
-    return [fitted for model in dict.fromkeys(each.model for each in simulators) for fitted in model.models]
-
-
 def run_scenario(
     scenario: Scenario, *, expected: bool = False, workers: int | None = None, progress: Progress | None = None
 ) -> Run:
-    spec, region = scenario.spec, scenario.region
+    spec = scenario.spec
     replications = 1 if expected else spec.replications
-    counts = replications * len(scenario.years) * len(scenario.segments) * sum(map(len, scenario.levels))
-    if counts > MAX_COUNTS:
+    _require_room(scenario, replications)
+    fitted = fit_scenario(scenario)
+    simulators, traffic = _with_traffic(fitted, progress)
+    own_traffic = fitted.traffic if spec.traffic and spec.traffic.each_replication else None
+    ensembles, travel = {}, []
+    for name, simulator in simulators.items():
+        simulator.look_ahead()
+        ensembles[name], figures = run_ensembles(
+            simulator,
+            replications,
+            spec.seed,
+            expected=expected,
+            traffic=own_traffic,
+            workers=workers,
+            progress=progress,
+        )
+        travel += [each.assign(model_level=name, replication=number) for number, each in enumerate(figures, 1)]
+    if traffic and not travel:
+        travel = [traffic.figures.assign(model_level=next(iter(simulators)), replication=0)]
+
+    uncalibrated = {name: _uncalibrated(each) for name, each in simulators.items() if len(scenario.levels) > 1}
+    results = {agent: Results({}, {}) for agent in scenario.agents}
+    for level in scenario.levels:
+        source = scenario.fitted_level(level).name
+        for agent, result in results.items():
+            result.ensembles[level.name] = _on_zones(ensembles[source][agent], simulators[source], agent, level)
+            if (change := uncalibrated.get(source, {}).get(agent)) is not None:
+                result.uncalibrated[level.name] = level.sum(change)
+    zones = scenario.region.zones
+    figures_table = pd.concat(travel, ignore_index=True) if travel else None
+    links = link_table(traffic, zones) if traffic else None
+    manifest = _manifest(fitted, scenario, traffic, replications, expected=expected)
+    manifest.tables = ["travel"] * bool(travel) + ["links"] * (links is not None)
+    return Run(manifest, zone_table(zones), fitted.models, results, figures_table, links)
+
+
+def _require_room(scenario: Scenario, replications: int) -> None:
+    segments = sum(len(agents.segments) for agents in scenario.agents.values())
+    zones = sum(map(len, {*scenario.levels, *map(scenario.fitted_level, scenario.levels)}))
+    if (counts := replications * len(scenario.years) * segments * zones) > MAX_COUNTS:
         raise InputError(
             f"this run would keep {counts:,} counts (replications x years x segments x zones); the limit is "
             f"{MAX_COUNTS:,}. Use fewer replications, years or levels."
         )
-    simulators = prepare_levels(scenario)
-    ensembles, records, uncalibrated = {}, {}, {}
-    for simulator in simulators:
-        model, name = simulator.model, simulator.level.name
-        ensembles[name] = run_ensemble(
-            simulator, replications, spec.seed, expected=expected, workers=workers, progress=progress
+
+
+def _with_traffic(fitted: Fitted, progress: Progress | None) -> tuple[dict[str, Simulator], Traffic | None]:
+    """The simulators on the congested times of the finest level's expected run, and that run's traffic."""
+    if fitted.traffic is None:
+        return fitted.simulators, None
+    finest, traffic = next(iter(fitted.simulators.values())), fitted.traffic.restarted()
+    years = len(fitted.scenario.years) - 1
+
+    def tick() -> None:
+        if progress:
+            progress(f"{fitted.scenario.name}: travel", len(traffic.timeline) - 1, years)
+
+    with threadpool_limits(1):
+        finest.run(Stream(0, range(1), expected=True), traffic, tick)
+    congested = replace(finest.geography, timeline=traffic.timeline)
+    return {name: Simulator(each.models, congested) for name, each in fitted.simulators.items()}, traffic
+
+
+def _uncalibrated(simulator: Simulator) -> dict[str, Floats]:
+    """For the agents that are calibrated: the expected change without constants, by segment and zone."""
+    if not any(model.calibrated for model in simulator.models):
+        return {}
+    plain = [
+        LocationModel(model.geography, model.agents.name, model.models, calibrate=False) for model in simulator.models
+    ]
+    counts = Simulator(plain, simulator.geography).expected_counts()
+    return {name: each[-1] - each[0] for name, each in counts.items() if simulator.plans[name].model.calibrated}
+
+
+def _on_zones(ensemble: Ensemble, simulator: Simulator, agent: str, level: Level) -> Ensemble:
+    plan = simulator.plans[agent]
+    if level is simulator.level:
+        return ensemble
+    return ensemble.summed(level, plan.areas, [segment for segment, _ in plan.terms])
+
+
+def _manifest(
+    fitted: Fitted, scenario: Scenario, traffic: Traffic | None, replications: int, *, expected: bool
+) -> Manifest:
+    spec, region = scenario.spec, scenario.region
+    agents = {
+        name: AgentRecord(
+            label=region.label(name),
+            calibrated=each.spec.calibrate,
+            segments=each.segments,
+            prices=bool(each.spec.prices),
+            supply=bool(each.spec.supply),
+            simulated={},
         )
-        records[name] = LevelRecord(
-            fitted_level=model.level.name,
-            gain=loop_gains(model, model.calibrate(model.estimates()))[0],
-            terms=simulator.terms,
-            surplus_units=surplus_units(model),
-            area_starts=simulator.areas.starts_in(simulator.level).tolist(),
-        )
-        if spec.jobs.calibrate and len(simulators) > 1:
-            jobs = expected_jobs(LocationModel(model.geography, model.models, calibrate=False), simulator.level)
-            uncalibrated[name] = jobs[-1] - jobs[0]
-    models = models_of(simulators)
-    manifest = Manifest(
+        for name, each in scenario.agents.items()
+    }
+    for level in scenario.levels:
+        simulator = fitted.simulators[scenario.fitted_level(level).name]
+        gain = loop_gains(simulator.models, [model.calibrate(model.estimates()) for model in simulator.models])[0]
+        for name, plan in simulator.plans.items():
+            agents[name].simulated[level.name] = LevelRecord(
+                fitted_level=simulator.level.name,
+                gain=gain,
+                terms=plan.terms,
+                surplus_units=surplus_units(plan.model),
+                area_starts=min(plan.areas, level, key=len).starts_in(level).tolist(),
+            )
+    return Manifest(
         name=scenario.name,
         region=region.spec.name,
-        jobs_label=region.spec.jobs_label,
         credits=region.spec.credits,
         years=spec.years,
         seed=spec.seed,
         replications=replications,
         expected=expected,
-        calibrated=spec.jobs.calibrate,
-        segments=scenario.segments,
         levels=list(region.zones.levels),
-        simulated=records,
-        notes=scenario.notes + _method_notes(scenario),
-        warnings=scenario.warnings + model_warnings(models),
+        agents=agents,
+        tables=[],
+        notes=scenario.notes
+        + _method_notes(scenario)
+        + fitted.notes
+        + (travel_notes(scenario, traffic) if traffic else []),
+        warnings=scenario.warnings + fitted.warnings + (travel_warnings(traffic) if traffic else []),
         settings=spec.model_dump(mode="json"),
         region_settings=region.spec.model_dump(mode="json"),
         inputs=region.inputs | input_hashes(spec),
         versions={"python": platform.python_version(), **{name: version(name) for name in RECORDED_PACKAGES}},
     )
-    return Run(manifest, zone_table(region.zones), models, ensembles, uncalibrated)
 
 
 def zone_table(zones: Zones) -> geopandas.GeoDataFrame:
@@ -98,14 +174,17 @@ def zone_table(zones: Zones) -> geopandas.GeoDataFrame:
 
 
 def _method_notes(scenario: Scenario) -> list[str]:
-    finest, counted, notes = scenario.region.zones.finest, scenario.region.jobs_level, []
-    if counted is not finest:
-        notes.append(f"Jobs are counted by {counted.name}. Within each, their base-year place is the model's estimate.")
+    finest, hooks = scenario.region.zones.finest, scenario.hooks
+    notes = [
+        f"The {name} are counted by {agents.counted.name}. Within each, their base-year place is the model's estimate."
+        for name, agents in scenario.agents.items()
+        if agents.counted is not finest
+    ]
     if borrowing := [level.name for level in scenario.levels if scenario.fitted_level(level) is not level]:
         notes.append(
-            f"The run is scale-consistent at {', '.join(borrowing)}: it sums the {finest.name} model's chances."
+            f"The run is scale-consistent at {', '.join(borrowing)}: it sums the {finest.name} model's choices."
         )
     # Functions cannot be stored with the settings, so at least their names are.
-    steps = [getattr(step, "__name__", "a step") for step in scenario.steps]
-    own = {"variables": list(scenario.functions), "steps": steps}
+    steps = [getattr(step, "__name__", "a step") for step in (*hooks.steps, hooks.travel_model) if step]
+    own = {"variables": list(hooks.variables), "steps": steps}
     return notes + [f"These {kind} were given in Python: {', '.join(names)}." for kind, names in own.items() if names]

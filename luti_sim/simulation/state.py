@@ -1,4 +1,4 @@
-"""The state of a block of replications at one level."""
+"""The state of one kind of agent, in a block of replications at one level."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -21,15 +21,23 @@ class State:
     """By replication, segment and control area."""
     area_starts: Ints
     frozen: Floats
-    """By replication and zone: the jobs that stood on barred land when it was barred."""
+    """By replication and zone: the agents that stood on barred land when it was barred."""
+    built: Floats
+    """By replication and zone: the space that construction has finished."""
+    scarcity: Floats
+    """By replication and zone: the log of what demand has multiplied the price by."""
 
     @property
-    def jobs(self) -> Floats:
+    def counts(self) -> Floats:
         return self.mobile + self.anchored
 
     @property
     def areas(self) -> list[slice]:
         return [slice(start, end) for start, end in pairwise([*self.area_starts, self.mobile.shape[-1]])]
+
+    @property
+    def area_of_zone(self) -> Ints:
+        return np.repeat(np.arange(len(self.area_starts)), np.diff(self.area_starts, append=self.mobile.shape[-1]))
 
     def by_area(self, counts: Floats) -> Floats:
         if len(self.area_starts) == 1:

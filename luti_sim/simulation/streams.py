@@ -4,7 +4,7 @@ Two scenarios with one seed so share their luck, and the number of workers chang
 """
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,10 @@ class Stream:
     seed: int
     replications: range
     expected: bool
+
+    def of(self, agent: str) -> "Stream":
+        """Each kind of agent has its own luck, even where segments share a name."""
+        return self if agent == "jobs" else replace(self, seed=_digest(self.seed, agent))
 
     def keys(self, segments: list[str], *purpose: object) -> Keys:
         """A key by replication and segment."""

@@ -31,7 +31,7 @@ def summarise(counts: np.ndarray) -> Floats:
 
 
 def long_table(
-    model_level: str, level: Level, years: range, segments: list[str], columns: dict[str, Floats]
+    model_level: str, level: Level, agent: str, years: range, segments: list[str], columns: dict[str, Floats]
 ) -> pd.DataFrame:
     """A row for each year, segment and zone."""
     year, segment, zone = np.indices((len(years), len(segments), len(level))).reshape(3, -1)
@@ -40,7 +40,7 @@ def long_table(
         "level": level.name,
         "zone": level.ids.take(zone),
         "year": years[0] + year,
-        "agent": "jobs",
+        "agent": agent,
         "segment": pd.Index(segments, dtype=str).take(segment),
     }
     return pd.DataFrame(keys | {name: values.ravel() for name, values in columns.items()})

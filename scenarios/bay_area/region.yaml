@@ -23,11 +23,21 @@ jobs:
     health_education: health_education_recreation
     other: other
 
+households:
+  file: ${LUTI_SIM_DATA}/bay_area/households.csv
+  where: {year: 2015}
+  zone: zone_id
+  segments: {lowest: hh_income_q1, lower: hh_income_q2, higher: hh_income_q3, highest: hh_income_q4}
 attributes:
   - file: ${LUTI_SIM_DATA}/bay_area/households.csv
     where: {year: 2015}
     zone: zone_id
-    columns: {population: population, workers: employed_residents, business_acres: commercial_industrial_acres}
+    columns:
+      population: population
+      workers: employed_residents
+      houses: single_family_units
+      flats: multi_family_units
+      business_acres: commercial_industrial_acres
 
 network:
   nodes: {file: "${LUTI_SIM_DATA}/bay_area/nodes.csv", id: node_id, x: x, y: y, no_through: {kind: external_gateway}}
@@ -37,6 +47,8 @@ network:
     to: to_node
     minutes: free_flow_min
     km: length_km
+    lanes: lanes
+    capacity: capacity_vph
     where: {use: [1, 4]}   # not the car-pool lanes
     tags: [facility, route_number]
   zone_node: centroid_node

@@ -26,7 +26,7 @@ class Clusters:
 
 
 def new_job_count(design: Design) -> int:
-    return max(1, round(design.scenario.spec.scale.new_jobs * design.scenario.jobs[design.segment_index].sum()))
+    return max(1, round(design.scenario.spec.scale.new_jobs * design.scenario.jobs.counts[design.segment_index].sum()))
 
 
 def allocate_new_jobs(design: Design, level: Level, chances: Floats) -> Floats:

@@ -14,7 +14,7 @@ from luti_sim.analysis.scale.allocation import allocate_new_jobs, new_job_count
 from luti_sim.analysis.scale.design import Design
 from luti_sim.analysis.scale.subsamples import Fits
 from luti_sim.arrays import Floats, ratio, shares
-from luti_sim.models.fitting import base_variables, design_matrix
+from luti_sim.models.design import design_matrix
 from luti_sim.models.variables import Variables
 from luti_sim.region.levels import Level
 
@@ -68,8 +68,8 @@ def gap_shares(zones: pd.DataFrame) -> pd.DataFrame:
 
 def _terms(design: Design, level: Level, fine: Fits, within: Floats) -> dict[tuple[int, int], Floats]:
     """The terms, by whether the variables are averaged and whether accessibility is the coarser level's."""
-    scenario, finest = design.scenario, design.levels[0]
-    small, large = (base_variables(design.geography.at(each)) for each in (finest, level))
+    finest = design.levels[0]
+    small, large = (Variables(design.geography.at(each)) for each in (finest, level))
     design_matrix(fine.problem.columns, small)
     indices = [name for name in small.computed if _is_accessibility(design, name)]
     means = {name: level.sum(within * small[name], finest) for name in indices}
@@ -80,7 +80,7 @@ def _terms(design: Design, level: Level, fine: Fits, within: Floats) -> dict[tup
     return {
         switches: design_matrix(
             fine.problem.columns,
-            Variables(design.geography.at(each), each.sum(scenario.jobs), scenario.years[0], given=given),
+            Variables(design.geography.at(each), given=given),
         )
         for switches, (each, given) in cases.items()
     }

@@ -10,8 +10,9 @@ from luti_sim.arrays import Floats
 from luti_sim.choice.formula import Expression, parse_utility
 from luti_sim.choice.logit import fit_logit, full_choice_set
 from luti_sim.errors import InputError, located, require_known
-from luti_sim.models.fitting import base_size, base_variables, design_matrix, refuse_own_jobs, utility_columns
+from luti_sim.models.design import base_size, design_matrix, refuse_own_counts, utility_columns
 from luti_sim.models.geography import Geography
+from luti_sim.models.variables import Variables
 from luti_sim.region.levels import Level
 from luti_sim.scenario.scenario import Scenario
 
@@ -71,20 +72,20 @@ class Design:
 
     @property
     def segment_index(self) -> int:
-        return self.scenario.segments.index(self.segment)
+        return self.scenario.jobs.segments.index(self.segment)
 
     def problem(self, specification: str, geography: Geography) -> Problem:
-        variables = base_variables(geography)
+        variables = Variables(geography)
         with located(f"specification '{specification}'"):
             # Categories are those of the finest level, so that a term means the same at every level.
-            finest = base_variables(geography.at(self.levels[0]))
+            finest = Variables(geography.at(self.levels[0]))
             columns = utility_columns(parse_utility(self.specifications[specification]), finest)
             if not columns:
                 raise InputError("has no terms to compare. Give it some.")
             x = design_matrix(columns, variables)
-            refuse_own_jobs(self.scenario, self.segment, variables.own_jobs_read)
-        counts = geography.level.sum(self.scenario.jobs[self.segment_index])
-        return Problem(columns, x, counts, base_size(geography))
+            refuse_own_counts(self.scenario.jobs, self.segment, variables.own_counts_read)
+        counts = geography.level.sum(self.scenario.jobs.counts[self.segment_index])
+        return Problem(columns, x, counts, base_size(geography, self.scenario.jobs))
 
     def expected_sign(self, column: Expression) -> int:
         """1, -1, or 0 for no expectation."""
@@ -108,27 +109,33 @@ def study_design(scenario: Scenario) -> Design:
         if region.jobs[region.segments.index(segment)].sum() < 100:
             raise InputError(f"segment '{segment}' has under 100 jobs. Choose a larger one.")
         variables = _paper_variables(scenario, notes) if settings.preset != "scenario" else {}
-    index = scenario.segments.index(segment)
-    own = " + ".join(term.text for term in scenario.utilities[segment]) or "1"
+    index = scenario.jobs.segments.index(segment)
+    own = " + ".join(term.text for term in scenario.jobs.utilities[segment]) or "1"
     specifications = settings.specifications or (dict(PAPER_SPECIFICATIONS) if variables else {"the scenario's": own})
     if settings.benchmark:
         with located(where):
             require_known(settings.benchmark, specifications, "specification")
-    size = None if variables else scenario.spec.jobs.size
-    if size and scenario.spec.jobs.capacity:
-        size = re.sub(r"\bcapacity\b", lambda _: f"({scenario.spec.jobs.capacity})", size)
+    size = None if variables else scenario.jobs.spec.size
+    if size and scenario.jobs.spec.capacity:
+        size = re.sub(r"\bcapacity\b", lambda _: f"({scenario.jobs.spec.capacity})", size)
     jobs = {
         "utility": "1",
         "size": size,
         "calibrate": False,
         "growth": {segment: settings.new_jobs, "default": 0},
-        "relocation": {segment: np.average(scenario.relocation[index], weights=scenario.jobs[index]), "default": 0},
+        "relocation": {
+            segment: np.average(scenario.jobs.relocation[index], weights=scenario.jobs.counts[index]),
+            "default": 0,
+        },
     }
-    declared = {name: spec for name, spec in variables.items() if name not in {*region.attributes, *scenario.functions}}
+    declared = {
+        name: spec for name, spec in variables.items() if name not in {*region.attributes, *scenario.hooks.variables}
+    }
     changes = {
         "years": [scenario.years[0], scenario.years[0] + settings.years],
         "variables": declared | scenario.spec.variables,
         "jobs": jobs,
+        **dict.fromkeys(["households", "commuting", "traffic"]),
         "events": [],
         "sweep": {},
         "coarse": "refit",

@@ -51,7 +51,7 @@ class ScaleStudy:
     @property
     def fine_enough(self) -> str:
         """The coarsest level such that it, and each finer one, refitted, keeps the scenario within the tolerance."""
-        refitted = self.remaining[self.remaining["method"] == "refit"].set_index("level").drop(columns="method")
+        refitted = self.remaining.set_index("level")
         passes = (refitted <= self.scenario.spec.scale.tolerance).all(axis=1).cummin()
         return str(passes.index[passes][-1]) if passes.any() else self.design.levels[0].name
 

@@ -1,4 +1,4 @@
-"""The gap between levels over many years, and what a scale-consistent run leaves of it. All by expected values."""
+"""The gap between levels over many years, by expected values."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,13 +12,12 @@ from luti_sim.arrays import Floats
 from luti_sim.choice.formula import parse_utility
 from luti_sim.choice.model import LogitModel
 from luti_sim.errors import EstimationError
-from luti_sim.models.fitting import base_variables
 from luti_sim.models.geography import Geography
 from luti_sim.models.location import LocationModel
 from luti_sim.models.variables import Variables
 from luti_sim.region.levels import Level
 from luti_sim.scenario.scenario import Scenario
-from luti_sim.simulation.ensemble import expected_jobs
+from luti_sim.simulation.loop import Simulator
 
 
 def gaps_by_year(design: Design, fits: AllFits, specification: str) -> pd.DataFrame:
@@ -27,57 +26,48 @@ def gaps_by_year(design: Design, fits: AllFits, specification: str) -> pd.DataFr
     rows = []
     for feedback, scenario in _feedback_variants(design, specification).items():
         geography = replace(design.geography, scenario=scenario)
-        models = {level: _stated_model(design, geography.at(level), fits, specification) for level in design.levels}
-        reference = _change(expected_jobs(models[finest]), design.segment_index)
+        changes = {
+            level: _change([_stated_model(design, geography.at(level), fits, specification)], design.segment_index)
+            for level in design.levels
+        }
         for level in coarser:
-            for method, model in (("refit", models[level]), ("consistent", models[finest])):
-                a, b = level.sum(reference, finest), _change(expected_jobs(model, level), design.segment_index)
-                rows += [
-                    (
-                        feedback,
-                        level.name,
-                        method,
-                        year,
-                        correlation(a[year], b[year]),
-                        placed_differently(a[year], b[year]),
-                    )
-                    for year in range(1, len(a))
-                ]
-    return pd.DataFrame(rows, columns=["feedback", "level", "method", "year", "correlation", "placed_differently"])
+            for year, pair in enumerate(
+                zip(level.sum(changes[finest], finest)[1:], changes[level][1:], strict=True), 1
+            ):
+                rows.append((feedback, level.name, year, correlation(*pair), placed_differently(*pair)))
+    return pd.DataFrame(rows, columns=["feedback", "level", "year", "correlation", "placed_differently"])
 
 
 def remaining_gaps(scenario: Scenario, segment: str) -> pd.DataFrame:
     """For the user's own scenario: how much each coarser level places differently from the finest by the last year,
     on the coarsest zones. `growth` is uncalibrated and without events; `events` is their effect, calibrated or not as
     the scenario says. A level that cannot be fitted gets NaN."""
-    index, levels = scenario.segments.index(segment), scenario.levels
+    index, levels = scenario.jobs.segments.index(segment), scenario.levels
     plain = Geography.base(scenario.changed({"events": []}))
     with_events = replace(Geography.base(scenario), memory=plain.memory) if scenario.spec.events else None
 
-    def outcomes(fitted: Level, level: Level) -> dict[str, Floats]:
+    def outcomes(level: Level) -> dict[str, Floats]:
         def change(geography: Geography, calibrate: bool | None) -> Floats:
-            model = LocationModel(geography.at(fitted), calibrate=calibrate)
-            return levels[-1].sum(_change(expected_jobs(model, level), index)[-1], level)
+            models = [LocationModel(geography.at(level), agent, calibrate=calibrate) for agent in scenario.agents]
+            return levels[-1].sum(_change(models, index)[-1], level)
 
         found = {"growth": change(plain, False)}
         return found | ({"events": change(with_events, None) - change(plain, None)} if with_events else {})
 
-    reference, rows = outcomes(levels[0], levels[0]), []
+    reference, rows = outcomes(levels[0]), []
     for level in levels[1:]:
-        for method, fitted in (("refit", level), ("consistent", scenario.region.zones.finest)):
-            try:
-                gaps = {
-                    name: placed_differently(reference[name], values)
-                    for name, values in outcomes(fitted, level).items()
-                }
-            except EstimationError:
-                gaps = {}
-            rows.append({"level": level.name, "method": method, **gaps})
-    return pd.DataFrame(rows).reindex(columns=["level", "method", *reference])
+        try:
+            gaps = {name: placed_differently(reference[name], values) for name, values in outcomes(level).items()}
+        except EstimationError:
+            gaps = {}
+        rows.append({"level": level.name, **gaps})
+    return pd.DataFrame(rows).reindex(columns=["level", *reference])
 
 
-def _change(jobs: Floats, segment: int) -> Floats:
-    return jobs[:, segment] - jobs[0, segment]
+def _change(models: list[LocationModel], segment: int) -> Floats:
+    """In the segment's jobs since the base year, by year and zone."""
+    jobs = Simulator(models).expected_counts()["jobs"][:, segment]
+    return jobs - jobs[0]
 
 
 def _stated_model(design: Design, geography: Geography, fits: AllFits, specification: str) -> LocationModel:
@@ -93,29 +83,29 @@ def _stated_model(design: Design, geography: Geography, fits: AllFits, specifica
             estimator="stated",
             coefficients=coefficients.get(name, {}),
         )
-        for name in design.scenario.segments
+        for name in design.scenario.jobs.segments
     ]
-    return LocationModel(geography, models)
+    return LocationModel(geography, "jobs", models)
 
 
 def _feedback_variants(design: Design, specification: str) -> dict[str, Scenario]:
     base = design.scenario
     terms = parse_utility(design.specifications[specification])
-    scenario = replace(base, utilities={**base.utilities, design.segment: terms})
+    scenario = base.with_agents("jobs", utilities={**base.jobs.utilities, design.segment: terms})
     read = {name for term in terms for name in term.names}
 
     def with_functions(functions: dict[str, Callable[[Variables], Floats]]) -> Scenario:
         declared = {name: variable for name, variable in base.spec.variables.items() if name not in functions}
         spec = base.spec.model_copy(update={"variables": declared})
-        return replace(scenario, spec=spec, functions={**base.functions, **functions})
+        return replace(scenario, spec=spec, hooks=replace(base.hooks, variables={**base.hooks.variables, **functions}))
 
     def frozen(name: str) -> Callable[[Variables], Floats]:
-        values = {level: base_variables(design.geography.at(level))[name] for level in design.levels}
+        values = {level: Variables(design.geography.at(level))[name] for level in design.levels}
         return lambda variables: values[variables.geography.level]
 
     def density(variables: Variables) -> Floats:
         """No households are simulated here, so people are taken to come and go with the jobs."""
-        gained = variables["jobs"] - variables.geography.level.sum(base.jobs.sum(axis=0))
+        gained = variables["jobs"] - variables.geography.level.sum(base.jobs.counts.sum(axis=0))
         people = variables[base.spec.scale.population] + base.spec.scale.people_per_job * gained
         return people.clip(0) / variables["area"]
 

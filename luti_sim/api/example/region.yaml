@@ -18,17 +18,30 @@ jobs:
     services: services
     industry: industry
 
+households:                      # optional; the same settings as for jobs
+  file: data/households.csv
+  zone: ward
+  segments: {lower_income: lower_income, higher_income: higher_income}
 attributes:                      # each becomes a variable; amounts add up to the coarser levels
   - file: data/land.csv
     zone: ward
     columns:
       population: population
       job_space: job_space
+      dwellings: dwellings
       land_use: {column: land_use, aggregate: category}
 
 network:                         # or one line for OpenStreetMap, such as "file: city.osm.pbf"
   nodes: {file: data/nodes.csv, id: node, x: x, y: y}
-  links: {file: data/links.csv, from: from, to: to, minutes: minutes, two_way: true, tags: [road_class, name]}
+  links:
+    file: data/links.csv
+    from: from
+    to: to
+    minutes: minutes
+    two_way: true
+    lanes: lanes                 # lanes and capacity are needed only for traffic
+    capacity: capacity
+    tags: [road_class, name]
 
 places:                          # coordinates are in the zones' system, unless "crs" says otherwise
   centre: {point: [0, 0]}

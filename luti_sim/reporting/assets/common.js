@@ -87,12 +87,13 @@ document.addEventListener("click", ({ target }) => {
 });
 
 // Plotly would fetch a world map; it gets an empty one, and our zones sit on the equator, where degrees are square.
+const GRID = 20000;
 window.PlotlyGeoAssets = { topojson: { world_110m: { type: "Topology", objects: {}, arcs: [] } } };
 
 function features(level) {
   const ring = (steps) => {
     const corners = [];
-    for (let i = 0, x = 0, y = 0; i < steps.length; i += 2) corners.push([(x += steps[i]) / 20000, (y += steps[i + 1]) / 20000]);
+    for (let i = 0, x = 0, y = 0; i < steps.length; i += 2) corners.push([(x += steps[i]) / GRID, (y += steps[i + 1]) / GRID]);
     return corners;
   };
   return (level.features ??= {
@@ -119,6 +120,12 @@ const DIVERGING = evenly(["#8c4a06", "#e08214", "#fdd9a8", "#f7f7f7", "#b9d8ea",
 const SEQUENTIAL = evenly(["#f7f7f7", "#b9d8ea", "#4393c3", "#0b3f7a"]);
 const FONT = { family: "system-ui, sans-serif", size: 12, color: "#1d2733" };
 const QUIET = { responsive: true, displayModeBar: false };
+const ZOOMING = { scrollZoom: true, displayModeBar: true, displaylogo: false, modeBarButtons: [["zoomInGeo", "zoomOutGeo", "resetGeo", "toImage"]] };
+
+const outline = (shapes, zones, width, color) => ({
+  type: "choropleth", geojson: features(shapes), locations: zones.map((zone) => `z${zone}`), z: zones.map(() => 0),
+  colorscale: evenly(["rgba(0,0,0,0)", "rgba(0,0,0,0)"]), showscale: false, hoverinfo: "skip", marker: { line: { width, color } },
+});
 
 // A few zones hold most jobs, so colour follows the square root of a value; the legend shows true values.
 function drawMap(id, level, values, { unit, limit, digits = 0, borders, chosen, zoom = false, signed = true, style = {} }) {
@@ -126,10 +133,6 @@ function drawMap(id, level, values, { unit, limit, digits = 0, borders, chosen, 
   const root = (value) => Math.sign(value) * Math.sqrt(Math.abs(value));
   const power = 10 ** Math.floor(Math.log10(limit)), top = Math.floor(limit / power) * power;
   const ticks = [top, Number((top / 4).toPrecision(1)), 0].flatMap((tick) => (signed && tick ? [tick, -tick] : [tick]));
-  const outline = (shapes, zones, width, color) => ({
-    type: "choropleth", geojson: features(shapes), locations: zones.map((zone) => `z${zone}`), z: zones.map(() => 0),
-    colorscale: evenly(["rgba(0,0,0,0)", "rgba(0,0,0,0)"]), showscale: false, hoverinfo: "skip", marker: { line: { width, color } },
-  });
   const traces = [{
     type: "choropleth", geojson: features(level), locations: values.map((_, zone) => `z${zone}`),
     z: values.map((value) => root(value) || 0), customdata: values, hoverinfo: "text",
@@ -149,8 +152,7 @@ function drawMap(id, level, values, { unit, limit, digits = 0, borders, chosen, 
     font: FONT, margin: { l: 0, r: 0, t: 4, b: 80 }, uirevision: "kept", dragmode: zoom && "pan",
     geo: { visible: false, projection: { type: "equirectangular" }, ...frame(level, $(id)) },
   };
-  const buttons = { displayModeBar: true, displaylogo: false, modeBarButtons: [["zoomInGeo", "zoomOutGeo", "resetGeo", "toImage"]] };
-  return Plotly.react(id, traces, layout, { ...QUIET, scrollZoom: zoom, ...(zoom && buttons) });
+  return Plotly.react(id, traces, layout, { ...QUIET, scrollZoom: false, ...(zoom && ZOOMING) });
 }
 
 // The page says when it is drawn, for programs that print or photograph it.

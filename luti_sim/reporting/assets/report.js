@@ -1,4 +1,4 @@
-// The report's controls. Scenario 0 is the baseline, whose statistics are jobs; the others hold differences from it.
+// The report's controls. Scenario 0 is the baseline, whose statistics are counts; the others hold differences from it.
 "use strict";
 
 const MEAN = 0, LOW = 1, HIGH = 2;
@@ -7,27 +7,35 @@ const ACCOUNT = [["Start", 1], ["New", 1], ["Closed", -1], ["Moved in", 1], ["Mo
 loadData().then(async (data) => {
   const levelNames = data.levels.map((level) => level.name);
   const levelOf = (name) => data.levels[levelNames.indexOf(name)];
-  const [baseline] = data.scenarios, firstYear = data.years[0], last = data.years.length - 1;
+  const firstYear = data.years[0], last = data.years.length - 1;
   const chosenZones = {};
+  let who, baseline;
 
   function readControls() {
-    const index = Number(offer("scenario", data.scenarios.map(({ name }, i) => [i, name]), Math.min(1, data.scenarios.length - 1)));
+    who = data.agents[$("agent") ? offer("agent", data.agents.map(({ label }, i) => [i, sentence(label)])) : 0];
+    [baseline] = who.scenarios;
+    const index = Number(offer("scenario", who.scenarios.map(({ name }, i) => [i, name]), Math.min(1, who.scenarios.length - 1)));
     const change = index ? `difference from ${baseline.name}` : `change since ${firstYear}`;
-    const measure = offer("measure", [["change", index ? "Difference" : "Change"], ["percent", index ? "Difference, %" : "Change, %"], ["jobs", sentence(data.label)], ["density", "Per km²"]]);
+    const has = (key) => [0, index].every((each) => Object.values(who.scenarios[each].views)[0][key]);
+    const space = [["logPrice", "Price, %"], ["capacity", "Space built"]].filter(([key]) => has(key));
+    const measure = offer("measure", [["change", index ? "Difference" : "Change"], ["percent", index ? "Difference, %" : "Change, %"], ["count", sentence(who.label)], ["density", "Per km²"], ...space]);
     const level = offer("level", named(levelNames));
     const model = offer("model", named(data.models.filter((name) => levelNames.indexOf(name) <= levelNames.indexOf(level))));
-    const segments = data.segments.map((name, i) => [i, name === "total" ? "All" : sentence(spoken(name))]);
-    const segment = Number(offer("segment", [segments.at(-1), ...segments.slice(0, -1)]));
+    const segments = who.segments.map((name) => [name, name === "total" ? "All" : sentence(spoken(name))]);
+    const bySegment = space.every(([key]) => key !== measure);
+    const segment = who.segments.indexOf(offer("segment", [segments.at(-1), ...(bySegment ? segments.slice(0, -1) : [])]));
     const year = Number($("year").value), key = `${model}/${level}`;
     $("year-shown").textContent = data.years[year];
-    return { index, change, measure, level: levelOf(level), segment, year, view: data.scenarios[index].views[key], base: baseline.views[key] };
+    return { index, change, measure, level: levelOf(level), segment, year, view: who.scenarios[index].views[key], base: baseline.views[key] };
   }
 
-  // A zone's reference (the base year, or the baseline), its change from that with the range, and its jobs.
+  // A zone's reference (the base year, or the baseline), its change from that with the range, and its count.
   function figures({ index, view, base, segment, year }, zone) {
     const reference = base.statistics(MEAN, segment, zone, index ? year : 0);
     const [change, low, high] = [MEAN, LOW, HIGH].map((kind) => view.statistics(kind, segment, zone, year) - (index ? 0 : reference));
-    return { reference, change, low, high, jobs: reference + change, percent: reference ? (100 * change) / reference : NaN };
+    const gained = (key) => (view[key] && base[key] ? view[key](zone, year) - base[key](zone, index ? year : 0) : NaN);
+    const space = { logPrice: 100 * Math.expm1(gained("logPrice")), capacity: gained("capacity") };
+    return { reference, change, low, high, count: reference + change, percent: reference ? (100 * change) / reference : NaN, ...space };
   }
 
   async function draw({ table = true } = {}) {
@@ -35,29 +43,29 @@ loadData().then(async (data) => {
     const zones = level.ids.map((_, zone) => figures(now, zone));
     const ranked = zones.map((_, zone) => zone).sort((a, b) => zones[b].change - zones[a].change);
     const chosen = (chosenZones[level.name] ??= ranked[0]);
-    const values = zones.map((each, zone) => (measure === "density" ? each.jobs / level.km2[zone] : each[measure]));
-    const unit = { change: data.label, percent: `% of ${data.label}`, jobs: data.label, density: `${data.label} per km²` }[measure];
+    const values = zones.map((each, zone) => (measure === "density" ? each.count / level.km2[zone] : each[measure]));
+    const unit = { change: who.label, percent: `% of ${who.label}`, count: who.label, density: `${who.label} per km²`, logPrice: "% of the price", capacity: `places for ${who.label}` }[measure];
     const [scenario, segment] = ["scenario", "segment"].map((id) => $(id).selectedOptions[0].text);
-    const shown = measure === "change" || measure === "percent" ? now.change : unit;
+    const signed = measure !== "count" && measure !== "density";
+    const shown = signed ? ({ logPrice: "price, ", capacity: "space, " }[measure] ?? "") + now.change : unit;
     $("map-title").textContent = `${scenario}, ${data.years[now.year]}${segment === "All" ? "" : `, ${segment}`}: ${shown}`;
     // The scale is the last year's, so that moving through the years shows the change building up.
     const finals = level.ids.map((_, zone) => Math.abs(figures({ ...now, year: last }, zone).change));
     const limit = { change: Math.max(largest(finals), largest(values)), percent: Math.min(largest(values), 200) }[measure];
-    const signed = measure === "change" || measure === "percent";
     if (table) fillZones(now, zones, ranked);
     showZone(now, chosen);
-    await drawMap("map", level, values, { unit, limit, signed, digits: measure === "percent" ? 1 : 0, borders: data.levels.at(-1), chosen, zoom: true });
+    await drawMap("map", level, values, { unit, limit, signed, digits: measure === "percent" || measure === "logPrice" ? 1 : 0, borders: data.levels.at(-1), chosen, zoom: true });
   }
 
   function fillZones({ index, level, year }, zones, ranked) {
     const cell = (value, options) => [number(value, options), Number.isFinite(value) ? value : -1e300];
-    const headings = [sentence(spoken(level.name)), "Id", index ? baseline.name : firstYear, index ? data.scenarios[index].name : data.years[year], index ? "Difference" : "Change", "5%", "95%", "Percent"];
+    const headings = [sentence(spoken(level.name)), "Id", index ? baseline.name : firstYear, index ? who.scenarios[index].name : data.years[year], index ? "Difference" : "Change", "5%", "95%", "Percent"];
     const body = fillTable($("zones"), headings, ranked.map((zone) => {
-      const { reference, jobs, change, low, high, percent } = zones[zone];
+      const { reference, count, change, low, high, percent } = zones[zone];
       const signed = [change, low, high].map((value) => cell(value, { signed: true }));
       const share = cell(percent, { signed: true, digits: 1 });
       if (index && Math.abs(change) > reference / 2 && Math.abs(change) >= 10) share[0] = `⚠ ${share[0]}`;
-      return [level.names[zone], level.ids[zone], cell(reference), cell(jobs), ...signed, share];
+      return [level.names[zone], level.ids[zone], cell(reference), cell(count), ...signed, share];
     }));
     ranked.forEach((zone, row) => (body.rows[row].dataset.zone = zone));
   }
@@ -74,11 +82,11 @@ loadData().then(async (data) => {
     ], {
       font: FONT, margin: { l: 64, r: 16, t: 24, b: 24 }, hovermode: "x unified", legend: { orientation: "h", y: 1, yanchor: "bottom" },
       xaxis: { fixedrange: true, tickformat: "d", dtick: Math.ceil((data.years[last] - firstYear) / 5) },
-      yaxis: { fixedrange: true, tickformat: ",.0f", automargin: true, title: { text: plain(index ? `Difference in ${data.label}` : sentence(data.label)) } },
+      yaxis: { fixedrange: true, tickformat: ",.0f", automargin: true, title: { text: plain(index ? `Difference in ${who.label}` : sentence(who.label)) } },
     }, QUIET);
 
     const columns = (own, other, options) => (index ? [other, own, own - other] : [own]).map((value, i) => [number(value, { ...options, signed: options.signed || i === 2 }), value]);
-    const headings = index ? [baseline.name, "Scenario", "Difference"] : [sentence(data.label)];
+    const headings = index ? [baseline.name, "Scenario", "Difference"] : [sentence(who.label)];
     fillTable($("account"), [`${firstYear} to ${data.years[last]}`, ...headings], ACCOUNT.map(([name, sign], row) =>
       [name, ...columns(sign * view.account(row, segment, zone), sign * base.account(row, segment, zone), { signed: row % 6 > 0 })]));
     const term = (source, name) => (source.termNames.includes(name) ? source.terms(source.termNames.indexOf(name), segment, zone) : 0);
@@ -94,21 +102,21 @@ loadData().then(async (data) => {
   }
 
   function drawLevels() {
-    const effects = data.scenarios.slice(1).map(({ name }, i) => [i + 1, `Effect of ${name}`]);
-    const plainChange = Object.keys(data.uncalibrated).length ? [["plain", "Change, uncalibrated"]] : [];
-    const basis = offer("basis", [...effects, ...plainChange, [0, `Change, ${data.calibrated ? "" : "un"}calibrated`]]);
+    const effects = who.scenarios.slice(1).map(({ name }, i) => [i + 1, `Effect of ${name}`]);
+    const plainChange = Object.keys(who.uncalibrated).length ? [["plain", "Change, uncalibrated"]] : [];
+    const basis = offer("basis", [...effects, ...plainChange, [0, `Change, ${who.calibrated ? "" : "un"}calibrated`]]);
     const fine = offer("fine", named(data.models.slice(0, -1)));
     const coarse = offer("coarse", named(data.models.slice(data.models.indexOf(fine) + 1)), data.models.at(-1));
-    const level = levelOf(coarse), segment = Number($("segment").value), index = Number(basis);
+    const level = levelOf(coarse), segment = who.segments.indexOf($("segment").value), index = Number(basis);
     const [a, b] = [fine, coarse].map((model) => level.ids.map((_, zone) => {
       const key = `${model}/${coarse}`;
-      if (basis === "plain") return data.uncalibrated[key](segment, zone);
-      return figures({ index, view: data.scenarios[index].views[key], base: baseline.views[key], segment, year: last }, zone).change;
+      if (basis === "plain") return who.uncalibrated[key](segment, zone);
+      return figures({ index, view: who.scenarios[index].views[key], base: baseline.views[key], segment, year: last }, zone).change;
     }));
     const gap = b.map((value, zone) => value - a[zone]);
     const limit = largest([a, b, gap].flat());
-    const sector = data.segments[segment] === "total" ? "" : ` (${spoken(data.segments[segment])})`;
-    const unit = `${index ? "Effect on" : "Change in"} ${data.label}${sector} by ${data.years[last]}`;
+    const sector = who.segments[segment] === "total" ? "" : ` (${spoken(who.segments[segment])})`;
+    const unit = `${index ? "Effect on" : "Change in"} ${who.label}${sector} by ${data.years[last]}`;
     $("fine-title").textContent = `By the ${spoken(fine)} model`;
     $("coarse-title").textContent = `By the ${spoken(coarse)} model`;
     $("gap-title").textContent = `${sentence(spoken(coarse))} less ${spoken(fine)}`;
@@ -122,8 +130,9 @@ loadData().then(async (data) => {
   const levelMaps = () => $("levels") && drawLevels();
 
   Object.assign($("year"), { max: last }).value = last;
-  await redraw(draw, levelMaps);
-  $("explore").addEventListener("change", ({ target }) => redraw(draw, () => target.id === "segment" && levelMaps()));
+  await redraw(draw, levelMaps, () => $("indicators") && drawIndicators(data), () => $("roads") && drawRoads(data));
+  $("roads")?.addEventListener("change", () => redraw(() => drawRoads(data)));
+  $("explore").addEventListener("change", ({ target }) => redraw(draw, () => ["segment", "agent", "measure"].includes(target.id) && levelMaps()));
   $("year").addEventListener("input", () => ($("year-shown").textContent = data.years[$("year").value]));
   $("levels")?.addEventListener("change", () => redraw(levelMaps));
   $("map").on("plotly_click", ({ points }) => choose(Number(points[0].location.slice(1))));

@@ -66,13 +66,10 @@ loadData().then(async (data) => {
   }
 
   function drawYears() {
-    const line = (rows, name, color, dash) => ({ x: column(rows, "year"), y: column(rows, "placed_differently"), name, mode: "lines", line: { color, dash } });
+    const line = (rows, name, color) => ({ x: column(rows, "year"), y: column(rows, "placed_differently"), name, mode: "lines", line: { color } });
     return drawCharts("years", distinct(data.years, "feedback").map(sentence), (title) => {
-      const rows = (level, method) => data.years.filter((row) => sentence(row.feedback) === title && row.level === level.name && row.method === method);
-      return [
-        ...coarser.map((level, i) => line(rows(level, "refit"), spoken(level.name), CATEGORIES[[4, 1, 0, 6, 3][i % 5]])),
-        line(rows(coarser.at(-1), "consistent"), "consistent", "#009e73", "dot"),
-      ];
+      const rows = (level) => data.years.filter((row) => sentence(row.feedback) === title && row.level === level.name);
+      return coarser.map((level, i) => line(rows(level), spoken(level.name), CATEGORIES[[4, 1, 0, 6, 3][i % 5]]));
     }, {
       legend: { orientation: "h", y: 1, yanchor: "bottom" }, xaxis: { title: { text: "Years" } },
       yaxis: { title: { text: "Placed differently" }, tickformat: ".0%", range: [-0.03, 1] },

@@ -1,6 +1,7 @@
-"""Jobs by segment and zone, from wide counts, long counts, single jobs or establishments."""
+"""Jobs or households by segment and zone, from wide counts, long counts, single agents or establishments."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,65 +10,96 @@ from luti_sim.arrays import Floats, Ints, round_to_total
 from luti_sim.errors import InputError, Problems, examples
 from luti_sim.files.cells import loose
 from luti_sim.files.tables import Table, read_table
+from luti_sim.region.levels import Level
 from luti_sim.region.matching import match_rows, report_unmatched, require_one_row_each
-from luti_sim.region.spec import JobsSpec
+from luti_sim.region.spec import AgentsSpec
 from luti_sim.region.zones import Zones
 
 MAX_SEGMENTS = 200
 MAX_AGENTS = 2_000_000_000
 
 
-def read_jobs(spec: JobsSpec, zones: Zones, problems: Problems) -> tuple[list[str], Floats]:
-    """The segments' names, and whole counts by segment and finest zone. Coarser counts are spread by area."""
-    table = read_table(spec, [spec.zone, spec.x, spec.y, spec.segment, spec.count, *(spec.segments or {}).values()])
+@dataclass(frozen=True, eq=False)
+class Census:
+    """One kind of agent in the base year."""
+
+    segments: list[str]
+    counts: Floats
+    """Whole counts by segment and finest zone."""
+    level: Level
+    """The finest level at which they were counted."""
+
+
+def read_agents(agent: str, spec: AgentsSpec, zones: Zones, problems: Problems) -> Census:
+    """`agent` is `jobs` or `households`. Coarser counts are spread by area."""
+    wide_columns = (spec.segments or {}).values()
+    table = read_table(spec, [spec.zone, spec.x, spec.y, spec.segment, spec.count, *wide_columns, *spec.cross])
     if spec.segments:
         names = list(spec.segments)
         wide = np.array([table.numbers(column, least=0) for column in spec.segments.values()])
-        zone = _zones_of_rows(table, spec, zones, wide.sum(axis=0), problems)
+        zone = _zones_of_rows(table, spec, zones, wide.sum(axis=0), agent, problems)
         if spec.zone:
             require_one_row_each(table, spec.zone, zone)
-        segment, zone, jobs = np.repeat(np.arange(len(names)), len(table)), np.tile(zone, len(names)), wide.ravel()
+        segment, zone, amounts = np.repeat(np.arange(len(names)), len(table)), np.tile(zone, len(names)), wide.ravel()
     else:
-        jobs = table.numbers(spec.count, least=0) if spec.count else np.ones(len(table))
-        names, segment = _segments_of_rows(table, spec, jobs, problems)
-        zone = _zones_of_rows(table, spec, zones, jobs, problems)
+        amounts = table.numbers(spec.count, least=0) if spec.count else np.ones(len(table))
+        names, segment = _crossed_segments(table, spec, amounts, agent, problems)
+        zone = _zones_of_rows(table, spec, zones, amounts, agent, problems)
     if "total" in names or len(names) > MAX_SEGMENTS:
         raise InputError(
             f"{table.name}: the segments are {examples(names)} ({len(names):,} in all). There may be {MAX_SEGMENTS}, "
             "and none named 'total'. Leave totals out, and merge codes with 'groups'."
         )
     # Adding in order of size makes the sums, and so the rounding, independent of the order of the rows.
-    rows = np.argsort(jobs, kind="stable")
+    rows = np.argsort(amounts, kind="stable")
     rows = rows[(zone[rows] >= 0) & (segment[rows] >= 0)]
     level = zones.level(spec.level)
     size = len(level)
-    counts = np.bincount(segment[rows] * size + zone[rows], jobs[rows], len(names) * size).reshape(-1, size)
+    counts = np.bincount(segment[rows] * size + zone[rows], amounts[rows], len(names) * size).reshape(-1, size)
     if not 1 <= counts.sum() <= MAX_AGENTS:
-        raise InputError(f"{table.name}: holds {counts.sum():,.0f} jobs; there must be 1 to {MAX_AGENTS:,}.")
+        raise InputError(f"{table.name}: holds {counts.sum():,.0f} {agent}; there must be 1 to {MAX_AGENTS:,}.")
     if (counts % 1).any():
         problems.notes.append(f"{table.name}: fractional counts were rounded so that each segment's total holds.")
     if (empty := counts.sum(axis=0) == 0).any():
-        problems.notes.append(f"{table.name}: {empty.sum():,} zones have no jobs ({examples(level.ids[empty])}).")
+        problems.notes.append(f"{table.name}: {empty.sum():,} zones have no {agent} ({examples(level.ids[empty])}).")
     whole = np.array([round_to_total(row.astype(float)) for row in counts])
-    return names, whole if level is zones.finest else level.spread_whole(whole, zones.area)
+    return Census(names, whole if level is zones.finest else level.spread_whole(whole, zones.area), level)
 
 
-def _zones_of_rows(table: Table, spec: JobsSpec, zones: Zones, jobs: Floats, problems: Problems) -> Ints:
+def _zones_of_rows(
+    table: Table, spec: AgentsSpec, zones: Zones, amounts: Floats, agent: str, problems: Problems
+) -> Ints:
     drop = spec.unmatched == "drop"
     if spec.zone:
         return match_rows(
-            table, spec.zone, zones.level(spec.level), drop=drop, problems=problems, holding=(jobs, "jobs")
+            table, spec.zone, zones.level(spec.level), drop=drop, problems=problems, holding=(amounts, agent)
         )
     if not spec.x and "geometry" not in table.rows:
-        raise InputError(f"{table.name}: say where the jobs are, with 'zone' or with 'x' and 'y'.")
+        raise InputError(f"{table.name}: say where the {agent} are, with 'zone' or with 'x' and 'y'.")
     zone = zones.containing(zones.projection.points(table, spec))
     if (lost := zone < 0).any():
         found = f"{lost.sum():,} points lie in no zone (rows {examples(table.rows.index[lost])})"
-        report_unmatched(f"{table.name}: {found}, holding {jobs[lost].sum():,.0f} jobs", drop=drop, problems=problems)
+        report_unmatched(
+            f"{table.name}: {found}, holding {amounts[lost].sum():,.0f} {agent}", drop=drop, problems=problems
+        )
     return zone
 
 
-def _segments_of_rows(table: Table, spec: JobsSpec, jobs: Floats, problems: Problems) -> tuple[list[str], Ints]:
+def _crossed_segments(
+    table: Table, spec: AgentsSpec, amounts: Floats, agent: str, problems: Problems
+) -> tuple[list[str], Ints]:
+    names, segment = _segments_of_rows(table, spec, amounts, agent, problems)
+    for column, groups in spec.cross.items():
+        further = spec.model_copy(update={"segment": column, "groups": groups, "digits": None})
+        parts, part = _segments_of_rows(table, further, amounts, agent, problems)
+        segment = np.where((segment < 0) | (part < 0), -1, segment * len(parts) + part)
+        names = [f"{name}_{other}" for name in names[: MAX_SEGMENTS + 1] for other in parts[: MAX_SEGMENTS + 1]]
+    return names, segment
+
+
+def _segments_of_rows(
+    table: Table, spec: AgentsSpec, amounts: Floats, agent: str, problems: Problems
+) -> tuple[list[str], Ints]:
     if spec.segment is None:
         return ["all"], np.zeros(len(table), dtype=np.int64)
     codes = table.ids(spec.segment)
@@ -82,7 +114,7 @@ def _segments_of_rows(table: Table, spec: JobsSpec, jobs: Floats, problems: Prob
     if (lost := segment < 0).any():
         found = (
             f"{table.at(spec.segment)}: {codes[lost].nunique():,} codes are in no group "
-            f"({examples(sorted(codes[lost].unique()))}), holding {jobs[lost].sum():,.0f} jobs"
+            f"({examples(sorted(codes[lost].unique()))}), holding {amounts[lost].sum():,.0f} {agent}"
         )
         report_unmatched(found, drop=spec.unmatched == "drop", problems=problems)
     return list(spec.groups), segment

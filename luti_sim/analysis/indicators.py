@@ -1,0 +1,79 @@
+"""Figures for the whole region: travel, prices, the balance of jobs and homes, and segregation."""
+
+from types import MappingProxyType
+
+import numpy as np
+import pandas as pd
+from scipy.special import entr
+
+from luti_sim.arrays import Floats, ratio, shares
+from luti_sim.scenario.names import PRICE
+from luti_sim.simulation.run import Run
+
+UNITS = MappingProxyType(
+    {
+        "vehicle_km": "km in the peak hour",
+        "commute_minutes": "minutes one way",
+        "transit_share": "share of commuters",
+        "price": "mean over households",
+        "job_price": "mean over jobs",
+        "households_vacancy": "share of dwellings",
+        "jobs_vacancy": "share of job space",
+        "jobs_housing_imbalance": "0 to 1",
+        "segregation": "Theil's H, 0 to 1",
+    }
+)
+
+
+def indicators(run: Run, model_level: str | None = None) -> pd.DataFrame:
+    """The mean, p05 and p95 by year of each indicator that applies, by default from the finest simulated level."""
+    rows = [summary_rows(*each) for each in indicator_values(run, run.pair(model_level, None)[0]).items()]
+    columns = ["indicator", "unit", "year", "mean", "p05", "p95"]
+    return pd.concat(rows, ignore_index=True) if rows else pd.DataFrame(columns=columns)
+
+
+def summary_rows(name: str, values: pd.DataFrame) -> pd.DataFrame:
+    low, high = np.quantile(values, [0.05, 0.95], axis=0)
+    keys = {"indicator": name, "unit": UNITS[name], "year": values.columns}
+    return pd.DataFrame(keys | {"mean": values.mean().array, "p05": low, "p95": high})
+
+
+def indicator_values(run: Run, model_level: str) -> dict[str, pd.DataFrame]:
+    """Each indicator by replication (row) and year."""
+    values: dict[str, Floats] = {}
+    for part in run.parts:
+        history = part.ensembles[model_level].history
+        values |= {PRICE[part.agent]: history.mean_price} if part.record.prices else {}
+        values |= {f"{part.agent}_vacancy": history.vacancy} if part.record.prices or part.record.supply else {}
+    if "households" in run.results:
+        households = run.of("households").counts(model_level)
+        if households.shape[2] > 1:
+            values["segregation"] = np.array([segregation(each.astype(float)) for each in households])
+        if "jobs" in run.results:
+            level = run.manifest.levels[-1] if len(run.levels[run.manifest.levels[-1]]) > 1 else model_level
+            by_zone = (run.at(each.counts(model_level).sum(axis=2), model_level, level) for each in run.parts)
+            values["jobs_housing_imbalance"] = dissimilarity(*by_zone)
+    tables = _travel(run, model_level) | {name: pd.DataFrame(each, columns=run.years) for name, each in values.items()}
+    return {name: tables[name] for name in UNITS if name in tables}
+
+
+def dissimilarity(a: Floats, b: Floats) -> Floats:
+    """The share of one group that would have to move for the two to be spread alike over the zones."""
+    return np.abs(shares(a) - shares(b)).sum(axis=-1) / 2
+
+
+def segregation(counts: Floats) -> Floats:
+    """Theil's H, from counts by segment and zone: 0 if every zone has the region's mix, 1 if no zone has a mix."""
+    within = entr(counts).sum(axis=(-2, -1)) - entr(counts.sum(axis=-2)).sum(axis=-1)
+    overall = entr(counts.sum(axis=-1)).sum(axis=-1) - entr(counts.sum(axis=(-2, -1)))
+    return 1 - ratio(within, overall, otherwise=1.0)
+
+
+def _travel(run: Run, model_level: str) -> dict[str, pd.DataFrame]:
+    """Where the expected run's travel served all replications, each of them has its figures."""
+    if run.travel is None:
+        return {}
+    own = run.travel[run.travel["model_level"] == run.record.simulated[model_level].fitted_level]
+    rows, replications = own if len(own) else run.travel, np.arange(run.manifest.replications)
+    tables = {name: rows.pivot(index="replication", columns="year", values=name) for name in UNITS if name in rows}
+    return {name: each.iloc[replications % len(each)].reset_index(drop=True) for name, each in tables.items()}

@@ -1,0 +1,152 @@
+"""One year's travel: commuting, on congested roads or on given times, or the user's own model."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from luti_sim.arrays import Floats
+from luti_sim.errors import InputError, Problems, examples, located, require_known
+from luti_sim.files.tables import Table
+from luti_sim.models.variables import Variables
+from luti_sim.network import commuting
+from luti_sim.network.calibration import Targets, calibrate
+from luti_sim.network.commuting import Commuters
+from luti_sim.network.curves import Curves
+from luti_sim.network.equilibrium import Equilibrium, Precision, equilibrate
+from luti_sim.network.graph import Network
+from luti_sim.network.loading import Roads
+from luti_sim.region.links import amount
+from luti_sim.region.matrices import read_matrix
+from luti_sim.region.skims import Skims, car_skims, zone_ids
+from luti_sim.region.travel import Travel
+from luti_sim.scenario.travel_checks import workers_variable
+from luti_sim.scenario.travel_spec import CommutingSpec, Curve, TrafficSpec
+
+DEFAULT_DECAY = 0.1
+DEMAND_GAP = 5  # times the assignment's
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    figures: dict[str, float]
+    roads: tuple[Network, Floats, Curves] | None = None
+    """The free-flowing network, the commuters' cars an hour on each link, and its curves."""
+    settled: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Journeys:
+    times: Travel | Skims
+    outcome: Outcome
+    commuters: Commuters | None = None
+    equilibrium: Equilibrium | None = None
+
+
+def solve_travel(variables: Variables, previous: Journeys | None) -> Journeys:
+    """`variables` are the finest level's, on empty roads. The base year has no `previous`, and is calibrated."""
+    scenario, conditions = variables.geography.scenario, variables.geography.conditions
+    spec, own_model = scenario.spec, scenario.hooks.travel_model
+    times = _own_times(variables, own_model(variables)) if own_model else conditions.times
+    if own_model and not spec.commuting:
+        return Journeys(times, Outcome({}))
+    commuters = _commuters(variables, previous.commuters if previous else None)
+    targets = None if previous else _targets(spec.commuting or CommutingSpec(), variables)
+    if spec.traffic and isinstance(times, Travel):
+        return _congested(times, commuters, spec.traffic, targets, previous.equilibrium if previous else None)
+    cost = times.zone_times
+    minutes = times.untolled_times if isinstance(times, Travel) else cost
+    commuters = calibrate(commuters, targets, cost, minutes) if targets else commuters
+    return Journeys(times, Outcome(_figures(commuters, commuting.commute(commuters, cost), minutes)), commuters)
+
+
+def _congested(
+    free: Travel, commuters: Commuters, spec: TrafficSpec, targets: Targets | None, start: Equilibrium | None
+) -> Journeys:
+    commuters = replace(commuters, peak_share=spec.peak_share, occupancy=spec.occupancy)
+    curves, network = link_curves(free, spec), free.network
+    found = equilibrate(
+        Roads(free.hierarchy, free.zone_nodes[0]),
+        curves,
+        commuters,
+        access=free.access_minutes,
+        within=free.intrazonal_minutes,
+        targets=targets,
+        start=start,
+        precision=Precision(spec.gap, DEMAND_GAP * spec.gap),
+    )
+    flows = found.assignment.flows
+    figures = _figures(found.commuters, found.trips, found.car_minutes) | {
+        "vehicle_km": float(flows @ network.km),
+        "gap": found.assignment.gap,
+        "demand_gap": found.demand_gap,
+    }
+    outcome = Outcome(figures, (network, flows, curves), found.converged)
+    return Journeys(free.changed(minutes=found.assignment.minutes), outcome, found.commuters, found)
+
+
+def link_curves(travel: Travel, spec: TrafficSpec) -> Curves:
+    network, tags = travel.network, Table(travel.network.tags, "the network")
+    shapes = np.empty((3, len(network.minutes)))
+    for curve in reversed([*spec.curves, Curve()]):
+        with located("'curves'"):
+            for tag in curve.where:
+                require_known(tag, network.tags, "link tag")
+            shapes[:, tags.matching(curve.where)] = np.array([[curve.alpha, curve.beta, curve.ratio]]).T
+    capacity = amount(network, "capacity")
+    background = amount(network, "background") + spec.background * amount(network, "base_capacity")
+    alpha, beta, ratio = shapes
+    return Curves.bpr(
+        network.minutes, capacity, alpha=alpha, beta=beta, ratio=ratio, penalty=travel.penalty, background=background
+    )
+
+
+def _commuters(variables: Variables, earlier: Commuters | None) -> Commuters:
+    """Those of this year, with the `earlier` ones' calibration."""
+    geography, scenario = variables.geography, variables.geography.scenario
+    spec, name = scenario.spec.commuting or CommutingSpec(), workers_variable(scenario.spec, scenario.variable_names)
+    base, workers, jobs = Variables(geography.in_year(scenario.years[0])), variables[name], variables["jobs"]
+    if workers.dtype.kind != "f" or not base[name].sum() > 0:
+        raise InputError(f"'{name}' counts nobody. Name the workers' variable in 'workers' under 'commuting'.")
+    if name in {"households", "population"}:  # these say only where the workers live
+        workers = workers * base["jobs"].sum() / base[name].sum()
+    if "households" not in scenario.agents:
+        workers = workers * (jobs.sum() / base["jobs"].sum()) * (base[name].sum() / variables[name].sum())
+    transit = None
+    if given := geography.conditions.transit:
+        constant = earlier.transit.constant if earlier and earlier.transit else 0.0
+        fare = scenario.spec.minutes_per_money * given.fare
+        transit = commuting.Transit(given.minutes, fare, constant, spec.mode_sensitivity)
+    return Commuters(workers, jobs, earlier.decay if earlier else spec.decay or DEFAULT_DECAY, transit)
+
+
+def _targets(spec: CommutingSpec, variables: Variables) -> Targets | None:
+    if not (spec.mean_minutes or spec.flows or spec.transit_share):
+        return None
+    flows = np.nan_to_num(read_matrix(spec.flows, variables.zones, Problems())) if spec.flows else None
+    return Targets(spec.mean_minutes, flows, spec.transit_share)
+
+
+def _figures(commuters: Commuters, trips: Floats, car_minutes: Floats) -> dict[str, float]:
+    figures = {
+        "commute_minutes": commuting.mean_minutes(trips, car_minutes, commuters.transit),
+        "decay": commuters.decay,
+    }
+    return figures | ({"transit_share": commuting.transit_share(trips)} if commuters.transit else {})
+
+
+def _own_times(variables: Variables, minutes: object) -> Skims:
+    region = variables.geography.scenario.region
+    ids = zone_ids(region.zones, region.external)
+    with located("the result of 'travel_model'"):
+        if isinstance(minutes, pd.DataFrame):
+            minutes = minutes.rename(index=str, columns=str).reindex(index=variables.zones, columns=ids)
+        if np.shape(matrix := np.asarray(minutes, dtype=float)) not in {
+            (len(variables.zones), len(ids)),
+            (len(ids),) * 2,
+        }:
+            raise InputError(
+                f"has the shape {matrix.shape}. Return minutes with a row and a column for each of the {len(ids):,} "
+                f"zones ({examples(ids)})."
+            )
+        return car_skims(matrix, region.zones, ids)

@@ -1,0 +1,63 @@
+"""The base year's space for one kind of agent: its capacity, its zoning and the size term."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from luti_sim.arrays import Floats
+from luti_sim.errors import InputError, Problems, located
+from luti_sim.region.region import Region
+from luti_sim.scenario.agent_spec import AgentSpec
+from luti_sim.scenario.conditions import Space, zone_formula
+from luti_sim.scenario.market_spec import ASSUMED_VACANCY
+
+ASSUMED_ZONING = 2.0  # times the standing space
+DENSEST = 0.99  # the quantile of today's densities that assumed zoning does not pass
+
+
+def base_space(
+    agent: str, spec: AgentSpec, region: Region, segments: int, where: Callable[..., str], problems: Problems
+) -> Space:
+    attributes = {name: attribute.values for name, attribute in region.attributes.items()}
+    area, label = region.zones.area, region.label(agent)
+    with located(f"{where(agent, 'capacity')}: 'capacity'"):
+        capacity = stated_capacity(spec, region, attributes)
+        if not capacity.any():
+            raise InputError("is zero in every zone. Choose another.")
+    if spec.capacity is None and (spec.prices or spec.supply):
+        capacity = np.ceil(region.agents[agent].counts.sum(axis=0) / (1 - ASSUMED_VACANCY))
+        problems.notes.append(
+            f"No capacity is given for {label}, so {ASSUMED_VACANCY:.0%} of each zone's space is assumed to be vacant."
+        )
+    zoning = capacity
+    if spec.supply and spec.supply.zoning:
+        with located(f"{where(agent, 'supply', 'zoning')}: 'zoning'"):
+            zoning = zone_formula(spec.supply.zoning, region, {**attributes, "capacity": capacity})
+    elif spec.supply:
+        densest = np.quantile(capacity / area, DENSEST)
+        zoning = np.maximum(capacity, np.minimum(ASSUMED_ZONING * capacity, densest * area))
+        problems.notes.append(
+            f"No zoning is given for {label}, so each zone's space is assumed to be able to double, up to "
+            f"{densest:,.0f} per km², the density that 1 zone in 100 exceeds today."
+        )
+    with located(f"{where(agent, 'size')}: 'size'"):
+        size = zone_size(spec, region, attributes, capacity)
+        if not size.any():
+            raise InputError("is zero in every zone. Choose another.")
+    nowhere = np.zeros(len(size), dtype=bool)
+    return Space(capacity, zoning, size, 0 * size, nowhere, nowhere, np.zeros((segments, len(size))))
+
+
+def stated_capacity(spec: AgentSpec, region: Region, attributes: Mapping[str, np.ndarray]) -> Floats:
+    if spec.capacity is None:
+        return np.full(len(region.zones.finest), np.inf)
+    return zone_formula(spec.capacity, region, attributes)
+
+
+def zone_size(spec: AgentSpec, region: Region, attributes: Mapping[str, np.ndarray], capacity: Floats) -> Floats:
+    known = {**attributes, "capacity": capacity} if has_capacity(spec) else attributes
+    return zone_formula(spec.size or "1", region, known)
+
+
+def has_capacity(spec: AgentSpec) -> bool:
+    return bool(spec.capacity or spec.prices or spec.supply)

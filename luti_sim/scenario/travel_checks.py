@@ -1,0 +1,51 @@
+"""Checks that a scenario's commuting, traffic, tolls and fares have what they need."""
+
+from collections.abc import Callable
+
+from luti_sim.errors import InputError, Problems, located, require_known
+from luti_sim.region.links import amount
+from luti_sim.region.region import Region
+from luti_sim.region.travel import Travel
+from luti_sim.scenario.spec import ScenarioSpec
+from luti_sim.scenario.timeline import Timeline
+
+MAX_PAIRED_ZONES = 5_000  # commuting and moves by origin keep several matrices of zones by zones
+WORKERS = ("workers", "households", "population")
+
+
+def workers_variable(spec: ScenarioSpec, known: list[str]) -> str:
+    if spec.commuting and spec.commuting.workers:
+        return require_known(spec.commuting.workers, known, "variable")
+    for name in WORKERS:
+        if name in known:
+            return name
+    raise InputError("commuting needs to know where people live. Name that variable in 'workers' under 'commuting'.")
+
+
+def check_travel(
+    spec: ScenarioSpec, region: Region, timeline: Timeline, known: list[str], own_model: bool, where: Callable[..., str]
+) -> None:
+    """`own_model` says that the user's travel model takes the place of our assignment."""
+    problems, every_year = Problems(), set(timeline.conditions.values())
+    tolls = any(isinstance(now.travel, Travel) and amount(now.travel.network, "toll").any() for now in every_year)
+    fares = any(now.transit and now.transit.fare.any() for now in every_year)
+    if (tolls or fares) and spec.value_of_time is None:
+        problems.add(f"{where()}: tolls and fares need a 'value_of_time', in money per hour. Add it to the baseline.")
+    if spec.commuting or (spec.traffic and not own_model):
+        with problems.caught(), located(where("commuting" if spec.commuting else "traffic")):
+            workers_variable(spec, known)
+            if len(region.zones.finest) > MAX_PAIRED_ZONES:
+                raise InputError(
+                    f"commuting is limited to {MAX_PAIRED_ZONES:,} finest zones. Start from a coarser level."
+                )
+            if not (region.network or region.skims or own_model):
+                raise InputError("commuting needs times. Give the region a 'network' or 'skims'.")
+            if spec.commuting and spec.commuting.transit_share and region.transit is None:
+                raise InputError("'transit_share' needs times by 'transit' under the region's 'skims'.")
+    if own_model and len({now.travel for now in every_year}) > 1:
+        problems.add(f"{where('events')}: your travel model would not see events on roads or skims. Make them in it.")
+    if spec.traffic and not own_model:
+        with problems.caught(), located(f"{where('traffic')}: 'traffic'"):
+            if not amount(region.travel().network, "capacity").any():
+                raise InputError("no link has a capacity. Name its column as 'capacity' under the region's 'links'.")
+    problems.raise_any()

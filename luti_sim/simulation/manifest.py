@@ -1,0 +1,50 @@
+"""What a run records besides its arrays."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+FORMAT_VERSION = 1
+
+
+class LevelRecord(BaseModel):
+    """One kind of agent at one simulated level."""
+
+    fitted_level: str
+    """The level whose model chose: the finest in a scale-consistent run, else this one."""
+    gain: float
+    """The feedback gain at the estimated coefficients."""
+    terms: list[tuple[int, str]]
+    """The segment and the name of each row of the utility contributions."""
+    surplus_units: list[tuple[str, float]]
+    area_starts: list[int]
+
+
+class AgentRecord(BaseModel):
+    label: str
+    calibrated: bool
+    segments: list[str]
+    prices: bool
+    supply: bool
+    simulated: dict[str, LevelRecord]
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    name: str
+    region: str
+    credits: list[str]
+    years: tuple[int, int]
+    seed: int
+    replications: int
+    expected: bool
+    levels: list[str]
+    agents: dict[str, AgentRecord]
+    tables: list[str]
+    """Which of `travel` and `links` the run has."""
+    notes: list[str]
+    warnings: list[str]
+    settings: dict[str, Any]
+    region_settings: dict[str, Any]
+    inputs: dict[str, str]
+    versions: dict[str, str]

@@ -1,0 +1,44 @@
+"""What all replications share, for one kind of agent at one level."""
+
+import numpy as np
+
+from luti_sim.arrays import Floats
+from luti_sim.models.location import LocationModel
+from luti_sim.models.variables import Variables
+from luti_sim.scenario.conditions import Conditions
+from luti_sim.scenario.names import PRICE
+from luti_sim.simulation.history import History, Means
+from luti_sim.simulation.limits import Limits, level_limits
+
+SPACE_TERM = "space and bonuses"
+
+
+class Plan:
+    def __init__(self, model: LocationModel) -> None:
+        self.model, self.agents, self.level = model, model.agents, model.level
+        agents, level, timeline = self.agents, self.level, model.geography.scenario.timeline
+        self.base = level.sum(agents.counts)
+        self.rates = np.ascontiguousarray(level.mean(agents.relocation, agents.counts))
+        # Control areas finer than this level are merged into its zones.
+        self.areas = min(agents.controls.areas, level, key=len)
+        self.totals = self.areas.sum(agents.controls.totals, agents.controls.areas)
+        self.employers = timeline.employers if agents.name == "jobs" else []
+        self.terms = [(index, column.text) for index, columns in enumerate(model.columns) for column in columns]
+        self.terms += [(index, SPACE_TERM) for index in range(len(agents.segments))]
+        self.base_price = self.price(Variables(model.geography))
+        parts = level.parts(model.ward_weights)
+        self._limits = {
+            space: level_limits(space, level, agents.counts, parts, supply=bool(agents.spec.supply))
+            for space in {conditions.space[agents.name] for conditions in timeline.conditions.values()}
+        }
+
+    def limits(self, conditions: Conditions) -> Limits:
+        return self._limits[conditions.space[self.agents.name]]
+
+    def price(self, variables: Variables) -> Floats:
+        return variables[PRICE[self.agents.name]] if self.agents.spec.prices else np.ones(len(self.level))
+
+    def empty_records(self, replications: int, *, expected: bool) -> tuple[History, Means]:
+        years, (segments, zones) = len(self.totals), self.base.shape
+        history = History.empty((replications, years, segments, zones), len(self.areas), expected=expected)
+        return history, Means.zeros(years, segments, len(self.terms), zones)
