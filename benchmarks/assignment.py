@@ -18,7 +18,6 @@ from luti_sim.network.loading import Roads
 
 GAP = 1e-3
 CARS = 950_000
-CONJUGACY = "approximate"
 
 
 def bay_area():
@@ -72,7 +71,7 @@ def aequilibrae_assignment(network, nodes, curves, cars):
     )
 
     def work():
-        results = assignment.execute(max_iterations=1000, rgap=GAP, cores=core_count(), bfw_conjugacy=CONJUGACY)
+        results = assignment.execute(max_iterations=1000, rgap=GAP, cores=core_count(), bfw_conjugacy="exact")
         flows = results["PCE_tot"].reindex(np.arange(len(usable)) + 1).fillna(0).to_numpy()
         return flows, assignment.assignment.convergence_report["rgap"][-1]
 
