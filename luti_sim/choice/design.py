@@ -30,6 +30,11 @@ class Design:
     """Whether this is one case of zone counts, in which the zones are the observations."""
 
     @cached_property
+    def columns(self) -> Floats:
+        """Terms by rows."""
+        return np.ascontiguousarray(self.x.T)
+
+    @cached_property
     def starts(self) -> Ints:
         return run_starts(self.case)
 
@@ -58,12 +63,12 @@ class Design:
         return np.searchsorted(np.cumsum(chances), targets).clip(self.starts[:-1, None], self.starts[1:, None] - 1)
 
     def with_terms(self, x: Floats) -> Self:
-        return replace(self, x=np.ascontiguousarray(x))
+        return replace(self, x=x)
 
 
 def zone_counts(x: Floats, counts: Floats, offset: Floats) -> Design:
     """One case whose alternatives are all the zones."""
-    x, counts, offset = (np.array(values, dtype=float, order="C") for values in (x, counts, offset))
+    x, counts, offset = (np.array(values, dtype=float) for values in (x, counts, offset))
     case = np.zeros(len(x), dtype=np.int64)
     return Design(x, offset, case, np.arange(len(x)), counts, np.ones(1), case[:1], counted=True)
 

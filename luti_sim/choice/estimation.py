@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-from scipy.linalg import eigh
+from numba import njit
 
 from luti_sim.arrays import Floats
 from luti_sim.choice.logit import FLAT, involved
@@ -89,7 +89,7 @@ def maximise(objective: Objective, parameters: Sequence[Parameter], mass: float,
                 raise _failure(free, directions[:, 0], "cannot identify")
             raise _failure(free, directions[:, 0], "does not converge on", at)
         curvature = information + lacking if point.hessian is None else units.T @ point.hessian @ units
-        step = _step(gradient, curvature, information, lower - at, upper - at)
+        step = _step(gradient, curvature, directions / np.sqrt(strengths), lower - at, upper - at)
         if np.abs(step).max() < STEP_TOLERANCE:
             break
         step /= max(1.0, np.abs(step).max() / LONGEST_STEP)
@@ -97,6 +97,8 @@ def maximise(objective: Objective, parameters: Sequence[Parameter], mass: float,
             step /= 2
         point, values, at, before = trial, values + units @ step, at + step, gradient
         gradient, information = point.gradient @ units, units.T @ point.information @ units
+        if point.hessian is not None:
+            continue
         missed = before - gradient - (information + lacking) @ step
         # The symmetric rank-one update, which is to be trusted only near the maximum and away from its pole.
         if np.abs(step).max() > 0.3:
@@ -120,9 +122,33 @@ def maximise(objective: Objective, parameters: Sequence[Parameter], mass: float,
     return Maximum(values + units @ step, point, units @ np.linalg.inv(curvature) @ units.T)
 
 
-def _step(gradient: Floats, curvature: Floats, information: Floats, down: Floats, up: Floats) -> Floats:
-    """The best step by a quadratic model that is made concave, going at most part of the way to any limit."""
-    ratios, axes = eigh(curvature, information)
+def outer_sum(rows: Floats, weights: Floats) -> Floats:
+    """`rows.T @ diag(weights) @ rows`. For a few long columns, BLAS spends longer on its threads than on the sums."""
+    return _outer_sum(np.ascontiguousarray(rows.T), weights)
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _outer_sum(columns: Floats, weights: Floats) -> Floats:
+    found = np.zeros((len(columns), len(columns)))
+    for first in range(0, len(weights), 512):
+        part = weights[first : first + 512]
+        for a in range(len(columns)):
+            for b in range(a + 1):
+                one, other, total = columns[a, first:], columns[b, first:], 0.0
+                for i in range(len(part)):
+                    total += part[i] * one[i] * other[i]
+                found[a, b] += total
+                found[b, a] = found[a, b]
+    return found
+
+
+def _step(gradient: Floats, curvature: Floats, whitening: Floats, down: Floats, up: Floats) -> Floats:
+    """The best step by a quadratic model that is made concave, going at most part of the way to any limit.
+
+    The curvature is judged against the information, which `whitening` turns into the identity.
+    """
+    ratios, turned = np.linalg.eigh(whitening.T @ curvature @ whitening)
+    axes = whitening @ turned
     ratios = np.where(ratios > 0, ratios.clip(1e-3), np.abs(ratios).clip(0.3))
     step = axes @ (axes.T @ gradient / ratios)
     down, up = 0.8 * down, 0.8 * up

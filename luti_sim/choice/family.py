@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from luti_sim.arrays import Floats
+from luti_sim.choice.dense import dense_likelihood
 from luti_sim.choice.design import Design
-from luti_sim.choice.estimation import Objective, Point
+from luti_sim.choice.estimation import Objective, Point, outer_sum
 from luti_sim.choice.mixing import Mixing
 from luti_sim.choice.nesting import Nesting
 from luti_sim.choice.panel import panel_likelihood
@@ -40,8 +41,8 @@ class Family:
             return nested_shares(self.nesting, own, design.starts, design.alt, utility, moves, structural=not change)
 
         if self.mixing is None:
-            moves = (change[0] @ beta + change[1])[:, None] if change else design.x
-            return at(design.x @ beta + design.offset, moves)
+            moves = (change[0] @ beta + change[1])[:, None] if change else design.columns.T
+            return at(np.einsum("i,ij", beta, design.columns) + design.offset, moves)
 
         draws = self.draws(design) if draws is None else draws
         person = design.person[design.case]
@@ -54,7 +55,7 @@ class Family:
             else:
                 moves = design.x * by_mean
                 moves = np.hstack([moves, moves[:, self.mixing.columns] * draw[person]])
-            found = at(np.einsum("ij,ij->i", design.x, theirs) + design.offset, np.ascontiguousarray(moves))
+            found = at(np.einsum("ij,ij->i", design.x, theirs) + design.offset, moves)
             probabilities += found.probabilities
             slopes += found.slopes * found.probabilities[:, None]
             logsums += found.logsums
@@ -65,6 +66,8 @@ class Family:
         """The log-likelihood as a function of the parameters. Its scores are by chosen row."""
         if self.mixing is not None and not design.counted:
             return panel_likelihood(design, self.mixing)
+        if self.plain and (dense := dense_likelihood(design)):
+            return dense
         rows = design.observed
         weights = design.chosen[rows] * design.weight[design.case[rows]]
 
@@ -72,9 +75,8 @@ class Family:
             probabilities, slopes, _ = self.shares(design, values)
             with np.errstate(all="ignore"):  # a trial step may underflow; its likelihood is then no improvement
                 value = float(np.einsum("i,i", weights, np.log(probabilities[rows])))
-                scores = slopes.take(rows, axis=0) * weights[:, None]
-                slopes *= np.sqrt(design.choosers * probabilities)[:, None]
-                information = slopes.T @ slopes
+                scores = (slopes.T.take(rows, axis=1) * weights).T
+                information = outer_sum(slopes, design.choosers * probabilities)
             return Point(value, scores, information, information if self.plain else None)
 
         return objective

@@ -8,7 +8,7 @@ import numpy as np
 
 from luti_sim.arrays import Flags, Floats
 from luti_sim.choice.design import Design, run_starts
-from luti_sim.choice.estimation import Maximum, Parameter, Point, maximise
+from luti_sim.choice.estimation import Maximum, Parameter, Point, maximise, outer_sum
 from luti_sim.choice.family import Family
 from luti_sim.choice.logit import FLAT, fit_logit, full_choice_set, involved, zone_influence
 from luti_sim.choice.nesting import nesting
@@ -40,11 +40,11 @@ def fit_design(design: Design, family: Family, terms: Sequence[str], fixed: Mapp
     require_fixable(fixed, names)
     if design.counted:
         require_zones(len(design.x), len(names) - len(fixed))
-    mixing, mass = family.mixing, float(design.chosen @ design.weight[design.case])
+    mixing, mass = family.mixing, float(design.chosen.sum() if design.counted else design.weight.sum())
     logs = [terms[column] for column in mixing.columns[mixing.lognormal]] if mixing else []
     held = {term: float(np.exp(fixed[term])) if term in logs else fixed[term] for term in terms if term in fixed}
 
-    plain = Family(nesting(0)).likelihood(design)
+    plain = (family if family.plain else Family(nesting(0))).likelihood(design)
     null = plain(np.zeros(len(terms)))
     scales = _scales(design, null, terms, np.array([term not in fixed for term in terms], dtype=bool), mass)
     starts = (_count_start(design, terms, held) if design.counted else dict.fromkeys(terms, 0.0)) | held
@@ -141,26 +141,25 @@ def _with_structure(coefficients: list[Parameter], family: Family) -> list[Param
 
 
 def _covariances(design: Design, family: Family, found: Maximum, free: Flags) -> tuple[dict[Errors, Floats], Floats]:
-    def inverse_outer(scores: Floats, weights: Floats) -> Floats:
-        rooted = scores[:, free] / np.sqrt(weights.clip(1e-300))[:, None]
-        outer, inverse = rooted.T @ rooted, np.zeros_like(found.covariance)
-        scale = np.outer(*[np.sqrt(np.diag(outer)).clip(1e-100)] * 2)
+    """Each kind of covariance, and the influence of each person or zone."""
+
+    def bhhh(scores: Floats, weights: Floats) -> Floats:
+        outer = outer_sum(scores, 1 / weights.clip(1e-100))[np.ix_(free, free)]
+        scale, inverse = np.outer(*[np.sqrt(np.diag(outer)).clip(1e-100)] * 2), np.zeros_like(found.covariance)
         inverse[np.ix_(free, free)] = np.linalg.pinv(outer / scale, hermitian=True) / scale
         return inverse
 
-    scores, cases = found.point.scores, design.case[design.observed]
-    by_case = inverse_outer(scores, design.chosen[design.observed] * design.weight[cases])
-    covariances: dict[Errors, Floats] = {"hessian": found.covariance, "bhhh": by_case}
+    scores, weights = found.point.scores, design.chosen[design.observed] if design.counted else design.weight
+    covariances: dict[Errors, Floats] = {"hessian": found.covariance, "bhhh": bhhh(scores, weights)}
     if design.counted:
         probabilities, slopes, _ = family.shares(design, found.values)
         influence = np.zeros_like(slopes)
         influence[:, free] = zone_influence(slopes[:, free], design.chosen, probabilities, hc3=True)
     else:
-        people = design.person[cases]
-        if len(first := run_starts(people)[:-1]) < len(people):
-            scores, people = np.add.reduceat(scores, first), people[first]
+        if design.person[-1] + 1 < len(design.person):
+            first = run_starts(design.person)[:-1]
+            scores = np.add.reduceat(scores, first)
             if family.mixing:
-                covariances |= {"bhhh": inverse_outer(scores, design.weight[cases[first]]), "bhhh_by_case": by_case}
-        influence = np.zeros((design.person[-1] + 1, len(free)))
-        influence[people] = scores @ found.covariance
-    return covariances | {"robust": influence.T @ influence}, influence
+                covariances |= {"bhhh": bhhh(scores, weights[first]), "bhhh_by_case": covariances["bhhh"]}
+        influence = np.einsum("ki,ij->kj", found.covariance, scores.T, order="C").T
+    return covariances | {"robust": outer_sum(influence, np.ones(len(influence)))}, influence

@@ -8,7 +8,7 @@ import ast
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cached_property, reduce
 from types import MappingProxyType
 from typing import Any, TypeAlias
 
@@ -80,12 +80,12 @@ class Expression:
     category: str | None = None
     """The category that this expression's `C(...)` tests for."""
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """The variables that it reads."""
         return list(dict.fromkeys(_names(self.tree)))
 
-    @property
+    @cached_property
     def label_names(self) -> list[str]:
         """The variables that it reads only as labels: in `C(...)`, or tested against text or each other."""
         labels = [call.args[0] for call in _category_calls(self.tree)]
@@ -223,7 +223,8 @@ def _names(node: ast.expr) -> list[str]:
 
 
 def _category_calls(tree: ast.expr) -> list[ast.Call]:
-    return [node for node in ast.walk(tree) if isinstance(node, ast.Call) and ast.unparse(node.func) == "C"]
+    own = [tree] if isinstance(tree, ast.Call) and ast.unparse(tree.func) == "C" else []
+    return own + [call for child in _children(tree) for call in _category_calls(child)]
 
 
 def _is_text(values: Any) -> bool:

@@ -105,7 +105,8 @@ def hausman_mcfadden_test(model: ChoiceModel, table: TableSource, drop: Sequence
     full = estimate(model.specification, design, prepared.family, prepared.terms)
 
     fewer, cases = design.rows(keep), np.unique(design.case[keep])
-    fewer = replace(fewer, case=renumbered(fewer.case), weight=design.weight[cases], person=design.person[cases])
+    people = design.person[cases]
+    fewer = replace(fewer, case=renumbered(fewer.case), weight=design.weight[cases], person=renumbered(people))
     stated = model.specification.fixed
     free = [index for index, term in enumerate(prepared.terms) if term not in stated]
     offset = fewer.offset + fewer.x @ np.array([stated.get(term, 0.0) for term in prepared.terms])
@@ -122,7 +123,7 @@ def hausman_mcfadden_test(model: ChoiceModel, table: TableSource, drop: Sequence
         covariance = part.covariances["hessian"] - before
     else:  # the full fit is not efficient, so the variances do not subtract
         influence = -full.influence[:, free] @ merging.T
-        influence[keep if design.counted else slice(len(part.influence))] += part.influence[:, :count]
+        influence[keep if design.counted else np.unique(people)] += part.influence[:, :count]
         covariance = influence.T @ influence
     found = wald_statistic(gaps, covariance)
     if np.linalg.eigvalsh(covariance)[0] < 0:

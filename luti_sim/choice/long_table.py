@@ -14,7 +14,7 @@ from luti_sim.choice.formula import Expression, Lookup, parse_expression
 from luti_sim.choice.specification import LAST_CHOSEN, Specification
 from luti_sim.errors import InputError, examples, located
 from luti_sim.files.cells import as_text
-from luti_sim.files.sources import Source
+from luti_sim.files.sources import Source, file_name
 from luti_sim.files.tables import Table, read_table
 
 TableSource: TypeAlias = pd.DataFrame | str | Path | Source
@@ -35,14 +35,21 @@ class LongTable:
     person: Ints
     made: dict[str, Floats]
     """`chosen` and `last_chosen`, where they are needed."""
-    _read: dict[tuple[str, bool], Any] = field(default_factory=dict)
+    moved: bool = False
+    """Whether the rows are other than the source's, in its order."""
+    _labels: dict[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.position)
 
     def take(self, rows: Flags | Ints) -> Self:
-        parts = {name: getattr(self, name)[rows] for name in ("position", "case", "alt", "person")}
-        return replace(self, **parts, made={name: values[rows] for name, values in self.made.items()}, _read={})
+        index = np.flatnonzero(rows) if rows.dtype == bool else np.asarray(rows, dtype=np.int64)
+        position, case = self.position[index] if self.moved else index, self.case[index]
+        person = case if self.person is self.case else self.person[index]
+        made = {name: values[index] for name, values in self.made.items()}
+        return replace(
+            self, position=position, case=case, alt=self.alt[index], person=person, made=made, moved=True, _labels={}
+        )
 
     def cells(self, column: str) -> Table:
         return Table(self.source.rows[[column]].take(self.position), self.source.name, self.source.decimal)
@@ -51,10 +58,11 @@ class LongTable:
         labels = expression.label_names
 
         def read(name: str) -> Any:
-            key = name, name in labels
-            if key not in self._read:
-                self._read[key] = self.labels(name) if name in labels or name == "alt" else self.numbers(name)
-            return self._read[key]
+            if name not in labels and name != "alt":
+                return self.numbers(name)
+            if name not in self._labels:  # C(x) asks once for each category
+                self._labels[name] = self.labels(name)
+            return self._labels[name]
 
         return read
 
@@ -70,8 +78,8 @@ class LongTable:
         if name in self.made:
             return self.made[name]
         cells = self.source.rows[name]
-        if pd.api.types.is_numeric_dtype(cells):
-            values = cells.to_numpy(dtype=float, na_value=np.nan)[self.position]
+        if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biuf":
+            values = np.asarray(cells.to_numpy()[self.position] if self.moved else cells.to_numpy(), dtype=float)
             if np.isfinite(values).all():
                 return values
         return _numbers(self.cells(name), name)
@@ -83,12 +91,15 @@ class LongTable:
             values = expression(lambda _: self.alternatives)[self.alt]
         else:
             values = np.broadcast_to(expression(self.lookup(expression)), len(self))
-        if (wrong := ~np.isfinite(values)).any():
+        lowest, highest = values.min(), values.max()
+        if not -np.inf < lowest <= highest < np.inf:
+            wrong = ~np.isfinite(values)
             raise InputError(
                 f"{self.source.name}: '{expression.text}' is not finite in {self.where(wrong)}. Look for a log of "
                 "zero or a division by zero; log1p(x) and max(x, 1) avoid them."
             )
-        if (wrong := (values < least) | (values > most)).any():
+        if lowest < least or highest > most:
+            wrong = (values < least) | (values > most)
             limits = f"below {least:g}" + (f" or above {most:g}" if most < np.inf else "")
             raise InputError(f"{self.source.name}: '{expression.text}' is {limits} in {self.where(wrong)}. Correct it.")
         return values
@@ -141,14 +152,19 @@ def read_long_table(table: TableSource, spec: Specification, columns: Iterable[s
 
 def renumbered(codes: Ints) -> Ints:
     """Runs of equal codes, numbered from 0."""
-    starts = run_starts(codes)
-    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    numbers = np.zeros(len(codes), dtype=np.int64)
+    numbers[1:] = codes[1:] != codes[:-1]
+    return np.cumsum(numbers, out=numbers)
 
 
 def _read(table: TableSource, columns: list[str | None], spec: Specification) -> Table:
     """The columns, and `available` if the table has it: ignoring that column would give wrong results unnoticed."""
+    named = {*filter(None, columns)}
+    if isinstance(table, pd.DataFrame) and len(table) and table.columns.is_unique and named <= {*table.columns}:
+        # There is nothing to look for, so nothing need be copied.
+        return Table(table.set_axis(pd.RangeIndex(1, len(table) + 1)), file_name(table))
     source = table if isinstance(table, Source) else Source(file=table)
-    if not spec.available and (not isinstance(table, pd.DataFrame) or "available" in table):
+    if not spec.available:
         try:
             return read_table(source, [*columns, "available"])
         except InputError:
@@ -158,9 +174,13 @@ def _read(table: TableSource, columns: list[str | None], spec: Specification) ->
 
 def _codes(table: Table, column: str) -> tuple[Ints, Any]:
     """Each cell's number, in order of first appearance, and the distinct values."""
-    codes, names = pd.factorize(table.rows[column])
-    if pd.api.types.is_integer_dtype(names) and codes.min() >= 0:
-        return codes, names.to_numpy()
+    cells = table.rows[column]
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iu":
+        numbers = cells.to_numpy()
+        if (numbers[1:] >= numbers[:-1]).all():
+            return renumbered(numbers), numbers[run_starts(numbers)[:-1]]
+        return pd.factorize(numbers, size_hint=64)
+    codes, names = pd.factorize(cells)
     merged, names = pd.factorize(as_text(pd.Series(names)))
     if codes.min() < 0 or "" in names:
         table.ids(column)  # raises the error about empty cells
@@ -183,9 +203,9 @@ def _numbers(table: Table, column: str) -> Floats:
 
 
 def _require_distinct(rows: LongTable, *, counted: bool) -> None:
-    keys = rows.case * len(rows.alternatives) + rows.alt
-    if (np.diff(np.sort(keys, kind="stable")) == 0).any():
-        twice = pd.Index(keys).duplicated()
+    keys = rows.case * len(rows.alternatives)
+    keys += rows.alt
+    if (keys[1:] <= keys[:-1]).any() and (twice := pd.Index(keys).duplicated()).any():
         where = "" if counted else f" in {rows.cases(twice)}"
         remedy = "Counts take one row for each zone." if counted else "Keep one row for each case and alternative."
         raise InputError(

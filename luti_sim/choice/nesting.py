@@ -49,7 +49,7 @@ class Nesting:
         return not self.parameters
 
     def lambdas(self, values: Floats) -> Floats:
-        return 1 + self.lambda_slopes @ (values - 1)
+        return 1 + np.einsum("ij,j", self.lambda_slopes, values - 1)
 
     def problems(self, values: Floats) -> list[str]:
         """Why these values contradict utility maximisation, if they do."""

@@ -19,7 +19,7 @@ def panel_likelihood(design: Design, mixing: Mixing) -> Objective:
     others = design.chosen == 0
     chosen = design.observed[design.case[others]]
     x, offset = design.x[others] - design.x[chosen], design.offset[others] - design.offset[chosen]
-    starts = design.starts - np.arange(len(design.starts))
+    x, starts = np.ascontiguousarray(x), design.starts - np.arange(len(design.starts))
 
     def objective(values: Floats) -> Point:
         return Point(*_simulated(values, people, starts, x, offset, weights, draws, mixing.columns, mixing.lognormal))

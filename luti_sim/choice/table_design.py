@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from luti_sim.arrays import Floats
-from luti_sim.choice.design import Design
+from luti_sim.arrays import Floats, Ints
+from luti_sim.choice.design import Design, run_starts
 from luti_sim.choice.family import Family
 from luti_sim.choice.formula import Expression, parse_expression
 from luti_sim.choice.long_table import LongTable, TableSource, read_long_table, renumbered
@@ -66,16 +66,16 @@ def prepare(
             )
     found = found if categories is None else dict(categories)
     columns = utility_columns(spec, found)
-    x = np.empty((len(rows), len(columns)))
+    x = np.empty((len(rows), len(columns)), order="F")
     for index, column in enumerate(columns):
         x[:, index] = rows.values(column)
 
     numbers = {name: index for index, name in enumerate(dict.fromkeys([*alternatives, *rows.alternatives.tolist()]))}
-    alt = np.array([numbers[name] for name in rows.alternatives.tolist()], dtype=np.int64)[rows.alt]
-    case = renumbered(rows.case)
-    first = np.flatnonzero(np.diff(case, prepend=-1))
+    alt = np.array([numbers[name] for name in rows.alternatives.tolist()])[rows.alt] if alternatives else rows.alt
+    first = run_starts(rows.case)[:-1]
+    case = rows.case if np.array_equal(rows.case[first], np.arange(len(first))) else renumbered(rows.case)
     chosen = rows.made["chosen"] if fitting else np.zeros(len(rows))
-    weight, person = _weights(rows, spec)[first], renumbered(rows.person[first])
+    weight, person = _weights(rows, spec, first), renumbered(rows.person[first])
     design = Design(x, _offset(rows, spec), case, alt, chosen, weight, person, counted=bool(spec.counts))
     family = spec.family(list(numbers), [column.text for column in columns])
     return Prepared(spec, rows, list(numbers), found, columns, design, family, notes)
@@ -114,16 +114,17 @@ def _offset(rows: LongTable, spec: Specification) -> Floats:
     return offset
 
 
-def _weights(rows: LongTable, spec: Specification) -> Floats:
+def _weights(rows: LongTable, spec: Specification, first: Ints) -> Floats:
+    """Each case's weight, given its first row."""
     if not spec.weights:
-        return np.ones(len(rows))
+        return np.ones(len(first))
     weights = rows.values(spec.weights, least=0)
     rows.require_constant(weights, rows.case, spec.weights, "case")
     if spec.random:  # a person's cases then make one observation
         rows.require_constant(weights, rows.person, spec.weights, "person")
     if not weights.any():
         raise InputError(f"{rows.source.at(spec.weights)}: every weight is zero. Correct them.")
-    return weights
+    return weights[first]
 
 
 def choice_based(prepared: Prepared, design: Design) -> Design:
