@@ -78,6 +78,11 @@ MODELS = {
         overlapping((0.3, whole("ab") | {"c": 0.7}), (0.5, whole("de") | {"c": 0.3})),
         {"lambda_one": 0.3, "lambda_two": 0.5, "alpha_c_one": 0.7},
     ),
+    "thrice_nested": (
+        {"nests": {"one": ["a", "b"], "two": ["a", "c"], "three": ["a", "d", "e"]}, "shared_lambda": True},
+        overlapping((0.3, {"a": 0.5, "b": 1}), (0.3, {"a": 0.2, "c": 1}), (0.3, whole("de") | {"a": 0.3})),
+        {"lambda": 0.3, "alpha_a_one": 0.5, "alpha_a_two": 0.4},
+    ),
     "paired": ({"pairs": RING}, overlapping(*((0.4, dict.fromkeys(pair, 0.5)) for pair in RING)), {"lambda": 0.4}),
     "mixed": (
         {"random": ["x"], "draws": 60},
@@ -200,6 +205,17 @@ def test_the_order_of_rows_does_not_matter(name):
     assert other.coefficients == pytest.approx(one.coefficients, rel=1e-6)
     found = choices.probabilities(other, shuffled)["probability"].loc[table.index]
     np.testing.assert_allclose(found, choices.probabilities(one, table)["probability"], atol=1e-6)
+
+
+def test_one_large_choice_set_among_small_ones():
+    small = ragged("plain")
+    # Its other alternatives are hopeless, so it adds nothing, but the table can no longer be padded to one width.
+    large = attributes(1, 0, np.arange(500)).assign(case=-1, x=-60.0 * np.arange(500).clip(max=1), z=1)
+    large = large.assign(chosen=large["alt"] == 0, alt=large["alt"].astype(str)).astype({"chosen": int})
+    found, wanted = fit_choices(pd.concat([small, large]), "x + z"), fit_choices(small, "x + z")
+    assert found.coefficients == pytest.approx(wanted.coefficients)
+    for errors in ("hessian", "bhhh", "robust"):
+        assert found.standard_errors(errors) == pytest.approx(wanted.standard_errors(errors), rel=1e-5)
 
 
 def test_a_spread_of_zero_is_a_result():

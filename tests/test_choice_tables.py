@@ -69,6 +69,12 @@ def test_unavailable_rows_may_be_empty_in_a_file(tmp_path):
     )
 
 
+def test_a_frame_may_be_indexed_by_case_and_capitalise_its_columns():
+    keep = (TABLE["z"] < 2) | (TABLE["chosen"] == 1)
+    found = fit_choices(TABLE.assign(Available=keep).set_index(["case", "alt"]), "x + z")
+    assert found.coefficients == pytest.approx(fit_choices(TABLE[keep], "x + z").coefficients)
+
+
 def test_membership_weights_scale_the_odds():
     model = fit_choices(synthetic(4000, utility="x - z + 2 * log(z / 3)"), "x + z", membership="(z / 3) ** 2")
     assert off_by(model, {"x": 1, "z": -1}) < 3
@@ -138,7 +144,7 @@ def test_a_choice_based_sample_gives_the_populations_constants(nests):
     everyone = synthetic(20_000, alts=3, utility="x - z - 2 * (alt == 2)")
     made = everyone[everyone["chosen"] == 1]
     sample = everyone[everyone["case"].isin(made.groupby("alt").head(1200)["case"])]
-    truth, shares = {"x": 1, "z": -1, "C(alt)[1]": 0, "C(alt)[2]": -2}, made["alt"].value_counts().to_dict()
+    truth, shares = {"x": 1, "z": -1, "C(alt)[1]": 0, "C(alt)[2]": -2}, made["alt"].value_counts()
     assert off_by(fit_choices(sample, "x + z + C(alt)", nests=nests, quiet=True), truth) > 10
     assert off_by(fit_choices(sample, "x + z + C(alt)", nests=nests, population_shares=shares, quiet=True), truth) < 3
 

@@ -18,6 +18,7 @@ from luti_sim.choice.model import read_model_file, write_model_file
 from luti_sim.choice.specification import Specification, tidy_name
 from luti_sim.choice.table_design import Prepared, for_estimation, prepare, utility_columns
 from luti_sim.errors import require_known
+from luti_sim.files.atomic import staged
 from luti_sim.files.settings import Settings
 
 
@@ -63,7 +64,7 @@ class ChoiceModel(Settings):
         if spec.regression:
             return spec.regression
         if spec.nests:
-            return "cross_nested" if self.family.nesting.allocation_slopes.any() else "nested"
+            return "cross_nested" if self.family.nesting.alpha_signs.any() else "nested"
         return "spatially_correlated" if spec.pairs else "mixed" if spec.random else "plain"
 
     @property
@@ -118,8 +119,9 @@ class ChoiceModel(Settings):
         return prepare(table, spec, fitting=fitting, alternatives=self.alternatives, categories=categories, also=also)
 
     def save(self, path: str | Path) -> None:
-        """Write the model as YAML."""
-        write_model_file({"choice_model": self.model_dump(exclude_defaults=True)}, path)
+        """Write the model as YAML, in place of any file of that name."""
+        with staged(Path(path), overwrite=True) as draft:
+            write_model_file({"choice_model": self.model_dump(exclude_defaults=True)}, draft)
 
 
 class _ChoiceFile(Settings):

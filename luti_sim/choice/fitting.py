@@ -17,7 +17,7 @@ from luti_sim.errors import EstimationError, InputError, located, require_known
 Errors: TypeAlias = Literal["hessian", "bhhh", "bhhh_by_case", "robust"]
 SEPARATES = (
     "A coefficient grows without limit where its term separates the chosen alternatives from the others, as the "
-    "constant of one that nobody chose does. Remove the term, or merge rare categories."
+    "constant of one that nobody chose does. Remove the term, merge rare categories, or correct extreme values."
 )
 NO_SPREAD = "The data show no spread in this coefficient: take it out of the random terms."
 

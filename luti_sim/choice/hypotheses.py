@@ -96,7 +96,7 @@ def hausman_mcfadden_test(model: ChoiceModel, table: TableSource, drop: Sequence
     """Whether the coefficients change when some alternatives, and those who chose them, are left out."""
     prepared = _plain(model, table)
     design, names = for_estimation(prepared), prepared.alternatives
-    dropped = [drop] if isinstance(drop, str) else drop
+    dropped = [drop] if np.isscalar(drop) else drop
     gone = [names.index(require_known(label(name), names, "alternative")) for name in dropped]
     keep = ~np.isin(design.alt, gone)
     keep &= np.bincount(design.case, design.chosen * keep)[design.case] > 0

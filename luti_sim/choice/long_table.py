@@ -159,10 +159,11 @@ def renumbered(codes: Ints) -> Ints:
 
 def _read(table: TableSource, columns: list[str | None], spec: Specification) -> Table:
     """The columns, and `available` if the table has it: ignoring that column would give wrong results unnoticed."""
-    named = {*filter(None, columns)}
-    if isinstance(table, pd.DataFrame) and len(table) and table.columns.is_unique and named <= {*table.columns}:
-        # There is nothing to look for, so nothing need be copied.
-        return Table(table.set_axis(pd.RangeIndex(1, len(table) + 1)), file_name(table))
+    if isinstance(table, pd.DataFrame):
+        table = table.reset_index() if "case" in table.index.names and "case" not in table else table
+        named = {*filter(None, columns), *("available" for name in table if str(name).casefold() == "available")}
+        if len(table) and table.columns.is_unique and named <= {*table.columns}:  # no search, so no copy
+            return Table(table.set_axis(pd.RangeIndex(1, len(table) + 1)), file_name(table))
     source = table if isinstance(table, Source) else Source(file=table)
     if not spec.available:
         try:

@@ -34,9 +34,9 @@ class Nesting:
     """Each nest's first link."""
     members: Ints
     allocations: Floats
-    """By link, where every estimated allocation is zero."""
-    allocation_slopes: Floats
-    """Links by parameters."""
+    """By link; 1 where it is estimated."""
+    alpha_signs: Floats
+    """Links by parameters: 1 where the allocation has a factor alpha, and -1 where it has a factor 1 - alpha."""
     lambda_slopes: Floats
     """Nests by parameters: 1 at the nest's lambda. A nest with none has a lambda of 1."""
     parameters: list[Parameter]
@@ -50,6 +50,13 @@ class Nesting:
 
     def lambdas(self, values: Floats) -> Floats:
         return 1 + np.einsum("ij,j", self.lambda_slopes, values - 1)
+
+    def log_allocations(self, values: Floats) -> tuple[Floats, Floats]:
+        """By link, and their derivatives by each parameter."""
+        if not self.alpha_signs.any():
+            return np.log(self.allocations), self.alpha_signs
+        factors = (self.alpha_signs <= 0) + self.alpha_signs * values
+        return np.log(self.allocations * factors.prod(axis=1)), self.alpha_signs / factors
 
     def problems(self, values: Floats) -> list[str]:
         """Why these values contradict utility maximisation, if they do."""
@@ -91,14 +98,16 @@ def nesting(alternatives: int, nests: Sequence[Nest] = (), estimated: Mapping[tu
     for index, name in live.items():
         lambda_slopes[index, slots[name]] = 1
 
-    allocation_slopes = np.zeros((len(links), lambda_slopes.shape[1]))
+    alpha_signs = np.zeros((len(links), lambda_slopes.shape[1]))
     advice = "Take the alternative out of one of its nests, or state its allocation under 'fixed'."
+    # Each alpha is a share of what the member's earlier alphas leave, so any values in (0, 1) add up.
+    unallocated = np.ones(len(links), dtype=bool)
     for link, name in estimated.items():
-        own = np.flatnonzero(members == link[1])
-        rest = next(int(index) for index in own if links[index] not in estimated)
-        allocation_slopes[links.index(link), len(parameters)], allocation_slopes[rest, len(parameters)] = 1, -1
-        allocations[own] = own == rest
-        parameters.append(Parameter(name, 1 / len(own), advice, lower=LEAST_ALLOCATION, upper=1 - LEAST_ALLOCATION))
+        left = unallocated & (members == link[1])
+        allocations[left], alpha_signs[left, len(parameters)] = 1, -1
+        alpha_signs[links.index(link), len(parameters)], unallocated[links.index(link)] = 1, False
+        start = float(1 / left.sum())
+        parameters.append(Parameter(name, start, advice, lower=LEAST_ALLOCATION, upper=1 - LEAST_ALLOCATION))
 
     around: list[set[int]] = [set() for _ in nests]
     inside: dict[tuple[int, int], None] = {}
@@ -109,7 +118,7 @@ def nesting(alternatives: int, nests: Sequence[Nest] = (), estimated: Mapping[tu
             if member >= alternatives:
                 around[member - alternatives] |= around[index] | own_slot
     starts = np.cumsum([0, *(len(nest.members) for nest in [*nests, root])])
-    return Nesting(alternatives, starts, members, allocations, allocation_slopes, lambda_slopes, parameters, [*inside])
+    return Nesting(alternatives, starts, members, allocations, alpha_signs, lambda_slopes, parameters, [*inside])
 
 
 def paired(alternatives: int, pairs: Ints) -> Nesting:

@@ -37,11 +37,8 @@ def nested_shares(
     if nesting.plain:
         probabilities, slopes, logsums = _plain(starts, utility, moves)
         return Shares(probabilities, slopes.T, logsums)
-    with np.errstate(all="ignore"):  # a trial step may leave an allocation below zero; its likelihood is then NaN
-        allocations = nesting.allocations + np.einsum("ij,j", nesting.allocation_slopes, values)
-        logs = np.log(allocations)
-        count = len(values) * structural
-        log_slopes = nesting.allocation_slopes[:, :count] / allocations[:, None]
+    logs, log_slopes = nesting.log_allocations(values)
+    count = len(values) * structural
     lambdas, lambda_slopes = nesting.lambdas(values), nesting.lambda_slopes[:, :count].copy()
     graph = nesting.alternatives, nesting.starts, nesting.members, logs, log_slopes, lambdas, lambda_slopes
     lanes = (0,) * (LANES if len(starts) > LANES else 1)

@@ -31,6 +31,10 @@ def _listed(values: Any) -> Any:
     return list(values) if isinstance(values, Iterable) and not isinstance(values, str | Mapping) else values
 
 
+def _mapped(values: Any) -> Any:
+    return dict(values.items()) if hasattr(values, "items") else values
+
+
 def _normal_by_default(terms: Any) -> Any:
     terms = [terms] if isinstance(terms, str) else _listed(terms)
     return dict.fromkeys(map(str, terms), "normal") if isinstance(terms, list) else terms
@@ -92,7 +96,7 @@ class Specification(Settings):
     """What to do with a case whose choice is outside its choice set."""
     weights: str | None = None
     sample: Sample | None = None
-    population_shares: dict[Label, Positive] = {}
+    population_shares: Annotated[dict[Label, Positive], BeforeValidator(_mapped)] = {}
 
     @model_validator(mode="after")
     def _compatible(self) -> Self:
