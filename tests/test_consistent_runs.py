@@ -2,10 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from invariants import assert_sound
+from scipy.special import logsumexp, softmax
 
 import luti_sim
 from luti_sim.analysis.agreement import placed_differently
 from luti_sim.region.synthetic import TRUE_COEFFICIENTS, TRUE_VARIABLES
+from luti_sim.region.travel import distance_to
 
 
 def last_change(scenario, **changes):
@@ -19,10 +21,21 @@ def test_a_coarse_zones_probability_is_the_sum_of_its_wards(brussels, calibrate)
     """Every job chooses anew, so a year's jobs over their total are the probabilities."""
     everyone = {"jobs.relocation": 1, "jobs.growth": 0, "jobs.calibrate": calibrate, "years": [2011, 2015]}
     scenario = brussels("new_station").changed(everyone)
-    wards = luti_sim.simulate(scenario, levels=["ward"], expected=True, quiet=True)
+    scenario = scenario.changed({"jobs.utility": "log(dist_train) + log1p(population / area)"})
+    zones, people = scenario.region.zones, scenario.region.attributes["population"].values
+    beta = luti_sim.fit(scenario, levels=["ward"], quiet=True)["coefficient"]
+    before, after = (
+        np.log(zones.area)
+        + beta[0] * np.log(distance_to(zones, scenario.timeline.conditions[year].places["ic_stations"].xy))
+        + beta[1] * np.log1p(people / zones.area)
+        for year in (2011, 2015)
+    )
+    if calibrate:
+        after += np.log(0.995 * scenario.region.jobs[0] / 357_433 + 0.005 * softmax(before)) - before
     for level in ("section", "municipality"):
+        logsums = [logsumexp(part) for part in np.split(after, zones.levels[level].starts[1:])]
         coarse = luti_sim.simulate(scenario, levels=[level], expected=True, quiet=True)
-        np.testing.assert_allclose(coarse.counts() / 357_433, wards.counts(level=level) / 357_433, atol=1e-12, rtol=0)
+        np.testing.assert_allclose(coarse.counts()[0, -1, 0] / 357_433, softmax(logsums), atol=1e-12, rtol=0)
 
 
 def test_after_25_years_the_consistent_model_agrees_and_the_ordinary_one_does_not(brussels):

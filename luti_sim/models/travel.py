@@ -24,7 +24,7 @@ from luti_sim.scenario.travel_checks import workers_variable
 from luti_sim.scenario.travel_spec import CommutingSpec, Curve, TrafficSpec
 
 DEFAULT_DECAY = 0.1
-DEMAND_GAP = 5  # times the assignment's
+DEMAND_GAP = 10  # times the assignment's
 
 
 @dataclass(frozen=True, eq=False)

@@ -46,7 +46,7 @@ class Curve(Settings):
 class TrafficSpec(Settings):
     every: Annotated[int, Field(ge=1)] = 5
     """The years between assignments."""
-    peak_share: Annotated[float, Field(gt=0, le=1)] = 0.3
+    peak_share: Annotated[float, Field(gt=0, le=1)] = 0.2
     """The share of the commuters who travel to work in the peak hour."""
     occupancy: Annotated[float, Field(ge=1)] = 1.15
     """Commuters per car."""

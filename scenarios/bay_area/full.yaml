@@ -22,8 +22,9 @@ households:
   capacity: houses + flats
   prices: true
   supply: true
-commuting: {mean_minutes: 25}   # an assumption: the data hold no trip table
+commuting: {mean_minutes: 22}   # an assumption: the data hold no trip table
 traffic:
+  peak_share: 0.18              # an assumption, kept low because everyone drives here
   curves:
     - {where: {facility: [freeway, freeway_connector]}, alpha: 0.2, beta: 6, ratio: 0.75}   # the agency's
 value_of_time: 18               # dollars an hour
