@@ -1,0 +1,75 @@
+"""Bring a model over from UrbanSim."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+
+from luti_sim.errors import Problems
+from luti_sim.files.atomic import require_free, staged
+from luti_sim.migration.region_file import MAP
+from luti_sim.migration.urbansim import Request, convert
+from luti_sim.reporting.exports import write_csv
+from luti_sim.reporting.screen import Screen
+
+Several: TypeAlias = str | Path | Sequence[str | Path]
+SUMMARY = "import.txt"
+
+
+def import_urbansim(
+    store: str | Path | None = None,
+    *,
+    out: str | Path,
+    tables: Mapping[str, str | Path] | None = None,
+    zones: str | Path | None = None,
+    zone_column: str = "zone_id",
+    elcm: Several = (),
+    hlcm: Several = (),
+    job_segments: str | Sequence[str] = (),
+    household_segments: str | Sequence[str] = (),
+    years: tuple[int, int] | None = None,
+    rate_years: int = 1,
+    sqft_per_job: float | None = None,
+    overwrite: bool = False,
+    quiet: bool = False,
+) -> pd.DataFrame:
+    """Write an UrbanSim model as a folder of tables with a region.yaml and a scenario.yaml.
+
+    `tables` maps UrbanSim's name for a table to a file, or to another key of the HDF5 `store`. `zones` is a map.
+    Returns rows of `severity` and `message`: what you must still `supply`, each `warning` and each `note`.
+    """
+    require_free(Path(out), overwrite=overwrite, marker=SUMMARY)
+    request = Request(
+        store=Path(store) if store else None,
+        tables=tables or {},
+        zones=Path(zones) if zones else None,
+        zone_column=zone_column,
+        models={"jobs": [*map(Path, _listed(elcm))], "households": [*map(Path, _listed(hlcm))]},
+        segments={"jobs": _listed(job_segments), "households": _listed(household_segments)},
+        years=years,
+        rate_years=rate_years,
+        sqft_per_job=sqft_per_job,
+    )
+    problems = Problems()
+    folder = convert(request, problems)
+    kinds = {"note": problems.notes, "warning": list(dict.fromkeys(problems.warnings)), "supply": folder.wanted}
+    rows = [(severity, message) for severity, messages in kinds.items() for message in messages]
+    with staged(Path(out), overwrite=overwrite, marker=SUMMARY) as draft:
+        for name, table in folder.tables.items():
+            if name == MAP:
+                table.to_file(draft / name, index=False)
+            else:
+                write_csv(table, draft / name)
+        summary = "".join(f"{severity.capitalize()}: {message}\n" for severity, message in rows)
+        for name, text in (("region.yaml", folder.region), ("scenario.yaml", folder.scenario), (SUMMARY, summary)):
+            (draft / name).write_text(str(text), encoding="utf-8")
+    screen = Screen(quiet=quiet)
+    screen.caveats(kinds["note"], kinds["warning"])
+    screen.say(folder.wanted, "Supply: ", "bold")
+    screen.heading(f"Next: {'supply those, then ' * bool(folder.wanted)}luti-sim check {Path(out, 'scenario.yaml')}")
+    return pd.DataFrame(rows, columns=["severity", "message"])
+
+
+def _listed(given: Several) -> list[str]:
+    return [str(each) for each in ([given] if isinstance(given, str | Path) else given)]

@@ -1,0 +1,1 @@
+"""From an UrbanSim model to a region and a scenario."""

@@ -1,0 +1,133 @@
+"""One kind of agent: its table, model, control totals and rates, read and brought onto one set of segments."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from luti_sim.errors import InputError, Problems, examples, located
+from luti_sim.migration.inputs import InputTable, Kind
+from luti_sim.migration.models import Model, read_models
+from luti_sim.migration.places import Places
+from luti_sim.migration.rules import Rules, headed_values, read_rules, tested
+from luti_sim.migration.segments import Segments, build_segments
+from luti_sim.region.agents import MAX_SEGMENTS
+
+RATE_NAMES = ("probability_of_relocating", "job_relocation_probability", "relocation_rate", "rate")
+
+
+@dataclass(frozen=True, eq=False)
+class Agents:
+    kind: Kind
+    table: InputTable | None
+    model: Model | None
+    totals: Rules | None
+    rates: Rules | None
+    segments: Segments
+    of_places: list[str]
+    """The columns in the filters that say where an agent is, rather than what it is."""
+
+    @property
+    def is_simulated(self) -> bool:
+        return bool(self.model or self.totals or self.rates)
+
+    def places_in(self, rules: Rules | None) -> list[str]:
+        return [column for column in (rules.columns if rules else []) if column in self.of_places]
+
+
+def read_agents(
+    kind: Kind, places: Places, model_files: Sequence[Path], chosen: Sequence[str], problems: Problems
+) -> Agents | None:
+    """None if there is nothing about this kind. `chosen` are the columns that the user wants to segment by."""
+    table, agent = places.tables.get(kind.agent), kind.agent
+    model = read_models(model_files, problems) if model_files else None
+    exact = [model.column] if model and model.column else []
+    if table is not None:
+        table.require(*exact, *chosen)
+
+    def is_place(column: str) -> bool:
+        source = places.describing(column)
+        # A building's column of the same name does not make an agent's own column a place.
+        is_own = table is not None and column in table and source is not None and source.role == "buildings"
+        return column == places.column or (source is not None and not is_own and column not in [*exact, *chosen])
+
+    def rules(role: str, value_names: Sequence[str], *, yearly: bool) -> Rules | None:
+        if (source := places.tables.get(role)) is None:
+            return None
+        return read_rules(
+            source,
+            value_names,
+            yearly=yearly,
+            is_filter=lambda column: is_place(column) or (table is not None and column in table),
+            name_headings=partial(_wide_column, source.name, kind, table, model, chosen),
+        )
+
+    totals = rules(kind.controls, (f"total_number_of_{agent}", f"number_of_{agent}", agent, "total"), yearly=True)
+    rates = rules(kind.rates, RATE_NAMES, yearly=False)
+    if table is None and not (model or totals or rates):
+        return None
+    both = [each for each in (totals, rates) if each]
+    of_places = list(dict.fromkeys(column for each in both for column in each.columns if is_place(column)))
+    banded = {tested(name) for each in both for name in each.filters if name != tested(name)}
+    by = list(dict.fromkeys([*exact, *chosen])) if chosen else []
+    exact += [column for column in chosen if column not in banded]
+    if table is None:
+        census = _stand_ins(kind, model, both, of_places, [*exact, *chosen])
+        zone = np.full(len(census), -1)
+    else:
+        census, zone = table, places.of(table).zone
+    segments = build_segments(
+        kind, census, zone, len(places.ids), by=by, exact=exact, rules=both, of_places=of_places, taken=[places.column]
+    )
+    return Agents(kind, table, model, totals, rates, segments, of_places)
+
+
+def _wide_column(
+    name: str, kind: Kind, table: InputTable | None, model: Model | None, chosen: Sequence[str], headings: list[str]
+) -> tuple[str, list[str]]:
+    """The agents' column whose values head a wide table, and those values."""
+    if table is None:
+        if model and model.column and (values := headed_values(headings, model.segments, by_number=True)):
+            return model.column, values
+        return (*chosen, "segment")[0], headings
+    likely = [*chosen, *([model.column] if model and model.column else [])]
+    # Numbers fit too many columns to go by, unless the user or the model names the column.
+    texts = [column for column in table.rows if not pd.api.types.is_numeric_dtype(table.rows[column])]
+    for column in likely + texts * (not any(heading.isdigit() for heading in headings)):
+        distinct = table.rows[column].unique()
+        if len(distinct) <= MAX_SEGMENTS and (values := headed_values(headings, distinct, by_number=column in likely)):
+            return column, values
+    with located(f"{name}: its headings may be the values of a column of text"):
+        table.require(*table.pickled)
+    raise InputError(
+        f"{name}: the headings {examples(headings)} are not found among the values of {table.name}. If each "
+        f"is a segment, name their column with {kind.segment_option}. If the table is long, call its column of "
+        f"amounts 'total' or 'rate'."
+    )
+
+
+def _stand_ins(
+    kind: Kind, model: Model | None, rules: list[Rules], of_places: list[str], named: list[str]
+) -> InputTable:
+    """With no table of agents, one agent for each segment, as far as the other files settle what those are."""
+    options = [pd.DataFrame({model.column: list(model.segments)} if model and model.column else {}, dtype=str)]
+    for each in rules:
+        filters = each.filters[[name for name in each.filters if tested(name) not in of_places]]
+        # An agent at the lower edge of a band is in it, as is one just under its upper edge.
+        edges = {tested(name): filters[name] - 1e-6 for name in filters if name.endswith("_max")}
+        for name in filters:
+            if not name.endswith("_max"):
+                edges[tested(name)] = filters[name].fillna(edges.get(tested(name), np.nan))
+        options.append(pd.DataFrame(edges).drop_duplicates())
+    needed = {column for option in options for column in option} | set(named)
+    rows = max(options, key=lambda option: (len(option.columns), len(option)))
+    is_by_place = any(each.years.any() and set(each.columns) & set(of_places) for each in rules)
+    if needed - set(rows) or is_by_place:
+        raise InputError(
+            f"Only the {kind.agent} themselves can say how {examples([*sorted(needed), *of_places], 12)} go together. "
+            f"Give their store, or --table {kind.agent}=FILE; or import the model, totals and rates one at a time."
+        )
+    return InputTable(rows if needed else pd.DataFrame(index=range(1)), f"the {kind.agent}", kind.agent)

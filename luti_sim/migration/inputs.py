@@ -1,0 +1,151 @@
+"""An UrbanSim model's tables, from its store or from files, under their usual names."""
+
+import csv
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from types import MappingProxyType
+
+import pandas as pd
+
+from luti_sim.errors import InputError, Problems, examples, require_known, suggest
+from luti_sim.files.hdf import how_to_export, read_stored, stored_keys
+from luti_sim.files.sources import Source, local_path
+from luti_sim.files.tables import MAP_LAYERS, SPREADSHEETS, Table, read_table
+
+# Each table's name, and what else a store may call it.
+TABLES = MappingProxyType(
+    {
+        "jobs": (),
+        "households": (),
+        "buildings": (),
+        "parcels": (),
+        "zones": (),
+        "employment_controls": ("annual_employment_control_totals",),
+        "household_controls": ("annual_household_control_totals",),
+        "employment_relocation_rates": ("annual_job_relocation_rates", "annual_relocation_rates_for_jobs"),
+        "household_relocation_rates": ("annual_household_relocation_rates", "annual_relocation_rates_for_households"),
+    }
+)
+
+
+@dataclass(frozen=True)
+class Kind:
+    """UrbanSim's names for what belongs to one kind of agent."""
+
+    agent: str
+    controls: str
+    rates: str
+    model_option: str
+    segment_option: str
+
+
+KINDS = (
+    Kind("jobs", "employment_controls", "employment_relocation_rates", "--elcm", "--job-segment"),
+    Kind("households", "household_controls", "household_relocation_rates", "--hlcm", "--household-segment"),
+)
+
+
+class InputTable(Table):
+    """A table with all its columns, some of which may be there but pickled."""
+
+    def __init__(
+        self, rows: pd.DataFrame, name: str, role: str, *, decimal: str | None = ".", pickled: Mapping[str, str] = {}
+    ) -> None:
+        super().__init__(rows, name, decimal)
+        self.role = role
+        self.pickled = pickled
+        """Each pickled column, and how to export it."""
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.rows or column in self.pickled
+
+    def first_of(self, columns: Iterable[str]) -> str | None:
+        return next((column for column in columns if column in self), None)
+
+    def require(self, *columns: str) -> None:
+        instead = f"and give the file with --table {self.role}=FILE."
+        if needed := [column for column in columns if column in self.pickled]:
+            raise InputError(
+                f"{self.name}: the needed columns {examples(needed, 20)} are pickled, and unpickling can run code. "
+                f"{self.pickled[needed[0]]}, {instead}"
+            )
+        if missing := [column for column in columns if column not in self]:
+            raise InputError(
+                f"{self.name}: there is no column '{missing[0]}'. {suggest(missing[0], [*self.rows, *self.pickled])} "
+                f"If orca computes it, export orca.get_table('{self.role}').to_frame([...]) as CSV, {instead}"
+            )
+
+
+def read_inputs(store: Path | None, given: Mapping[str, str | Path], problems: Problems) -> dict[str, InputTable]:
+    """`given` names a file, or another of the store's tables, in place of the usual one."""
+    keys = stored_keys(local_path(store)) if store else []
+    sources = {role: key for role, others in TABLES.items() for key in (*others, role) if key in keys}
+    sources |= {require_known(role, TABLES, "table to import"): str(source) for role, source in given.items()}
+    if store and not sources:
+        network = " A pandana network needs no import: name it under 'network' in a region file." * ("edges" in keys)
+        raise InputError(
+            f"{store.name}: holds none of UrbanSim's usual tables; it has {examples(keys, 12) or 'no pandas tables'}. "
+            f"Say which is which, as in --table jobs=KEY.{network}"
+        )
+    tables = {}
+    for role, source in sources.items():
+        with problems.caught():
+            if store and source.strip("/") in keys:
+                tables[role] = _from_store(store, source.strip("/"), role)
+            elif store and not Path(source).suffix:
+                raise InputError(f"{store.name}: there is no table '{source}'. {suggest(source, keys)}")
+            else:
+                tables[role] = read_file(Path(source), role)
+    problems.raise_any()
+    if empty := [role for role, table in tables.items() if not len(table)]:
+        problems.warnings.append(f"These tables have no rows, and are left out: {', '.join(empty)}.")
+    return {role: table for role, table in tables.items() if role not in empty}
+
+
+def _from_store(store: Path, key: str, role: str) -> InputTable:
+    stored = read_stored(store, key)
+    rows = stored.rows
+    if rows.index.name is None and role in {"buildings", "parcels", "zones"}:
+        rows = rows.rename_axis(f"{role[:-1]}_id")
+    elif rows.index.name is None and role.endswith("controls"):
+        rows = rows.rename_axis("year")
+    rows = rows.reset_index(drop=rows.index.name in {None, *rows, *stored.pickled})
+    pickled = dict.fromkeys(stored.pickled, how_to_export(store, key))
+    return InputTable(rows.set_axis(rows.index + 1), f"{store.name}, table '{key}'", role, pickled=pickled)
+
+
+def read_file(path: Path, role: str) -> InputTable:
+    try:
+        columns, decimal = _header(local_path(path))
+    except InputError:
+        raise
+    except Exception as error:  # each reader has error classes of its own
+        raise InputError(f"{path.name}: cannot be read ({str(error)[:200]}). Save it as CSV in UTF-8.") from None
+    table = read_table(Source(file=path), columns)
+    return InputTable(table.rows, table.name, role, decimal=decimal)
+
+
+def _header(path: Path) -> tuple[list[str], str | None]:
+    """The names of the columns, and the decimal mark if the format settles it."""
+    suffix = path.suffix.lower()
+    if suffix in {".h5", ".hdf5"}:
+        raise InputError(f"{path.name}: give the store first, and one of its tables as in --table jobs=KEY.")
+    if suffix in MAP_LAYERS:
+        import pyogrio
+
+        if len(layers := pyogrio.list_layers(path)) > 1:
+            raise InputError(f"{path.name}: has the layers {examples(layers[:, 0])}. Save one in a file of its own.")
+        return list(pyogrio.read_info(path)["fields"]), "."
+    if suffix in {".parquet", ".geoparquet"}:
+        import pyarrow.parquet
+
+        names = pyarrow.parquet.read_schema(path).names
+        return [name for name in names if name != "geometry" and not name.startswith("__index")], "."
+    if suffix in SPREADSHEETS:
+        return pd.read_excel(path, header=None, nrows=1, engine="calamine").iloc[0].dropna().map(str).tolist(), None
+    with path.open(encoding="utf-8-sig") as file:
+        line = file.readline()
+    separator = max(",;\t", key=line.count)
+    names = [name.strip() for name in next(csv.reader([line], delimiter=separator))]
+    return list(filter(None, names)), "." if separator == "," else None
