@@ -44,6 +44,56 @@ def init(folder: Annotated[Path, Argument(help="A new folder.")]) -> None:
 
 
 @app.command()
+def import_urbansim(
+    out: Annotated[Path, Option(help="The folder to write.")],
+    store: Annotated[Path | None, Argument(help="An HDF5 store of jobs, households, buildings and parcels.")] = None,
+    table: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=FILE",
+            help="A file, or a key of the store, for jobs, households, buildings, parcels, zones, employment_controls, "
+            "household_controls, employment_relocation_rates or household_relocation_rates. Repeat for several.",
+        ),
+    ] = None,
+    zones: Annotated[Path | None, Option(help="A map of the zones.")] = None,
+    zone_column: Annotated[str, Option(help="The zones' ids, in the map and the tables.")] = "zone_id",
+    elcm: Annotated[list[Path] | None, Option(help="A fitted job location model; or one for each segment.")] = None,
+    hlcm: Annotated[list[Path] | None, Option(help="The same, for households.")] = None,
+    job_segment: Annotated[
+        list[str] | None, Option(help="A column to segment jobs by. By default all that a model or a filter uses.")
+    ] = None,
+    household_segment: Annotated[list[str] | None, Option(help="The same, for households.")] = None,
+    years: Annotated[
+        tuple[int, int] | None, Option(metavar="BASE LAST", help="By default the control totals' first and last.")
+    ] = None,
+    rate_years: Annotated[int, Option(help="The years that a relocation rate is for.")] = 1,
+    sqft_per_job: Annotated[float | None, Option(help="Turns non_residential_sqft into job spaces.")] = None,
+    overwrite: Overwrite = False,
+    quiet: Quiet = False,
+) -> None:
+    """Turn an UrbanSim model into a region and a scenario."""
+    tables = dict(each.partition("=")[::2] for each in table or [])
+    if len(tables) < len(table or []) or not all(tables.values()):
+        raise InputError(f"--table takes NAME=FILE, once for each name, not {' '.join(table or [])}.")
+    luti_sim.import_urbansim(
+        store,
+        out=out,
+        tables=tables,
+        zones=zones,
+        zone_column=zone_column,
+        elcm=elcm or (),
+        hlcm=hlcm or (),
+        job_segments=job_segment or (),
+        household_segments=household_segment or (),
+        years=years,
+        rate_years=rate_years,
+        sqft_per_job=sqft_per_job,
+        overwrite=overwrite,
+        quiet=quiet,
+    )
+
+
+@app.command()
 def check(scenario: Scenario) -> None:
     """List every problem in the inputs, before any work."""
     if (luti_sim.check(scenario)["severity"] == "error").any():

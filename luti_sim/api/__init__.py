@@ -6,6 +6,7 @@ from luti_sim.analysis.indicators import indicators
 from luti_sim.analysis.levels import compare_levels
 from luti_sim.analysis.scale.study import ScaleStudy
 from luti_sim.api.locations import centres, points
+from luti_sim.api.migrating import import_urbansim
 from luti_sim.api.results import compare, compare_runs, explain, export, report
 from luti_sim.api.running import check, fit, run, simulate
 from luti_sim.api.scaling import scale, scale_study
@@ -38,6 +39,7 @@ __all__ = [
     "explain",
     "export",
     "fit",
+    "import_urbansim",
     "indicators",
     "init",
     "kernel_density",
