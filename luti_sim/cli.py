@@ -203,6 +203,19 @@ def points(
 
 
 @app.command()
+def backtest(
+    scenario: Scenario,
+    out: Annotated[Path, Option(help="The folder to write.")],
+    start: Annotated[int | None, Option("--from", help="An observed year. By default the first.")] = None,
+    end: Annotated[int | None, Option("--to", help="A later observed year. By default the last.")] = None,
+    replications: Annotated[int | None, Option(help="In place of the scenario's.", min=1)] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Forecast an observed year from an earlier one, and score the forecast."""
+    luti_sim.backtest(scenario, out, start=start, end=end, replications=replications, overwrite=overwrite)
+
+
+@app.command()
 def explain(
     run: Run,
     zone: Annotated[str, Argument(help="A zone's id or name.")],

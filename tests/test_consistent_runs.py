@@ -31,7 +31,7 @@ def test_a_coarse_zones_probability_is_the_sum_of_its_wards(brussels, calibrate)
         for year in (2011, 2015)
     )
     if calibrate:
-        after += np.log(0.995 * scenario.region.jobs[0] / 357_433 + 0.005 * softmax(before)) - before
+        after += np.log(0.998 * scenario.region.jobs[0] / 357_433 + 0.002 * softmax(before)) - before
     for level in ("section", "municipality"):
         logsums = [logsumexp(part) for part in np.split(after, zones.levels[level].starts[1:])]
         coarse = luti_sim.simulate(scenario, levels=[level], expected=True, quiet=True)

@@ -11,7 +11,7 @@ from luti_sim.models.diagnostics import loop_gains
 from luti_sim.models.geography import Geography
 from luti_sim.models.location import LocationModel
 from luti_sim.models.variables import Variables
-from luti_sim.simulation.coefficients import draw_coefficients
+from luti_sim.simulation.parameters import draw_coefficients
 from luti_sim.simulation.streams import Stream
 
 

@@ -11,7 +11,6 @@ from luti_sim.analysis.indicators import indicator_values, summary_rows
 from luti_sim.arrays import Floats, shares
 from luti_sim.errors import InputError, Problems
 from luti_sim.simulation.run import Run
-from luti_sim.simulation.summary import summarise
 
 LARGE_CHANGE = 0.5
 SIZE_FACTOR = 2.0
@@ -50,7 +49,7 @@ class Comparison:
         return self.model_levels[0]
 
     def paired(self, scenario: str, model_level: str, level: str) -> Floats:
-        """The last year's difference in all segments together, by replication and zone."""
+        """The last year's difference in all segments together, by replication and zone, without shocks."""
         mine, base = (
             run.ensembles[model_level].history.counts[:, -1] for run in (self.scenarios[scenario], self.baseline)
         )
@@ -62,8 +61,7 @@ class Comparison:
         result: dict[str, dict[tuple[str, str], Floats]] = {name: {} for name in self.scenarios}
         for name, run in self.scenarios.items():
             for model in self.model_levels:
-                change = run.counts(model) - self.baseline.counts(model)
-                result[name] |= {pair: summarise(run.at(change, *pair)) for pair in self.pairs if pair[0] == model}
+                result[name] |= run.summaries(model, self.baseline)
         return result
 
     @cached_property
@@ -137,8 +135,8 @@ class Comparison:
                         "agent": self.baseline.agent,
                         "zone": self.baseline.levels[common].ids[focus],
                         "effect": effect[focus],
-                        "p05": np.quantile(paired[:, focus], 0.05),
-                        "p95": np.quantile(paired[:, focus], 0.95),
+                        "p05": self.statistics[name][model, common][1, -1, -1, focus],
+                        "p95": self.statistics[name][model, common][2, -1, -1, focus],
                         "gained": effect.clip(0).sum(),
                         "same_sign": same_sign,
                         "correlation": correlation(reference, effect),
@@ -170,7 +168,11 @@ class Comparison:
         """Logsums of different models are on different scales, so they are not compared."""
         runs = (self.scenarios[scenario], self.baseline)
         mine, base = (
-            (run.record.calibrated, [(model.coefficients, model.size) for model in run.models_of(model_level)])
+            (
+                run.record.calibrated,
+                run.manifest.settings[run.agent]["dynamics"],
+                [(model.coefficients, model.size) for model in run.models_of(model_level)],
+            )
             for run in runs
         )
         if mine != base:

@@ -2,9 +2,12 @@
 
 from luti_sim.analysis.account import Account
 from luti_sim.analysis.comparison import Comparison
+from luti_sim.analysis.history.backtest import Backtest
 from luti_sim.analysis.indicators import indicators
 from luti_sim.analysis.levels import compare_levels
 from luti_sim.analysis.scale.study import ScaleStudy
+from luti_sim.analysis.sources import uncertainty_sources
+from luti_sim.api.backtesting import backtest, backtest_study
 from luti_sim.api.locations import centres, points
 from luti_sim.api.migrating import import_urbansim
 from luti_sim.api.results import compare, compare_runs, explain, export, report
@@ -23,6 +26,7 @@ from luti_sim.spatial.density import kernel_density
 
 __all__ = [
     "Account",
+    "Backtest",
     "Comparison",
     "InputError",
     "LogitModel",
@@ -30,6 +34,8 @@ __all__ = [
     "Run",
     "ScaleStudy",
     "Scenario",
+    "backtest",
+    "backtest_study",
     "centres",
     "check",
     "compare",
@@ -58,4 +64,5 @@ __all__ = [
     "scale_study",
     "simulate",
     "synthetic_region",
+    "uncertainty_sources",
 ]

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from luti_sim.analysis.history.learning import with_learning
 from luti_sim.analysis.indicators import indicators
 from luti_sim.analysis.levels import compare_levels
+from luti_sim.analysis.sources import uncertainty_sources
 from luti_sim.api.results import COMPARISON, compare
 from luti_sim.choice.model import coefficient_table, save_models
 from luti_sim.errors import InputError, Problems
@@ -87,7 +89,7 @@ def simulate(
         raise InputError("this scenario is a sweep of several. Use run, or simulate each of scenario.sweep().")
     screen = Screen(quiet=quiet)
     with screen.progress() as progress:
-        result = run_scenario(loaded, expected=expected, workers=workers, progress=progress)
+        result = run_scenario(with_learning(loaded), expected=expected, workers=workers, progress=progress)
     if quiet and out is None:
         return result
     compared = compare_levels(result)
@@ -97,6 +99,7 @@ def simulate(
             write_csv(compared.summary, draft / "levels.csv")
             write_csv(compared.zones, draft / "levels_by_zone.csv")
             write_csv(indicators(result), draft / "indicators.csv")
+            write_csv(uncertainty_sources(result), draft / "uncertainty.csv")
             write_report(draft / "report.html", result, compared)
     screen.heading(f"{result.manifest.region}: {result.name}")
     screen.caveats(result.manifest.notes, run_warnings(result))

@@ -10,13 +10,15 @@ from luti_sim.arrays import Floats, ratio, shares
 from luti_sim.choice.formula import Expression
 from luti_sim.choice.model import LogitModel
 from luti_sim.models.design import base_size, utility_columns
+from luti_sim.models.drift import Drift
 from luti_sim.models.fitting import fit_level
 from luti_sim.models.geography import Geography
 from luti_sim.models.origins import FromOrigin
 from luti_sim.models.variables import Variables
+from luti_sim.scenario.forecast_spec import DynamicsSpec
 from luti_sim.scenario.names import FROM_ORIGIN
 
-SHRINKAGE = 0.005  # the fitted model's part in the calibrated shares, so that an empty zone can still be chosen
+SHRINKAGE = 0.002  # the fitted model's part in the calibrated shares, so that an empty zone can still be chosen
 LEAST_UTILITY = -500.0  # below the best zone's; any lower and a zone with room could round to no chance at all
 FEW_UNITS = 10.0  # added to a zone's space, so that one with next to none behaves like the region
 
@@ -29,7 +31,7 @@ class Calibration:
     """Coefficients for a block of replications, and the constants that go with each draw of them."""
 
     coefficients: list[Floats]
-    """For each segment, replications by terms."""
+    """For each segment, replications by terms: the utility of a change in each, which includes the response."""
     base_shares: Floats
     """The choice probabilities of the base year, by replication, segment and zone."""
     base_weights: Floats
@@ -92,13 +94,22 @@ class LocationModel:
         self.ward_weights = shares(targets) + SHRINKAGE * by_size if self.calibrated else by_size
         """By segment: how the choices of a coarser zone are taken to divide among its finest zones."""
         self._ward_parts = self.level.parts(self.ward_weights)
+        self.dynamics = dynamics = agents.spec.dynamics or DynamicsSpec()
+        drifts = dynamics.drift or dynamics.zone_trend or dynamics.area_trend
+        self._drift = Drift(geography, agents, dynamics) if drifts else None
         self._structures = {index: found for index in range(len(self.models)) if (found := self._structure(index))}
 
     def estimates(self) -> list[Floats]:
         """The fitted coefficients, as a block of one replication."""
         return [model.beta[None] for model in self.models]
 
-    def calibrate(self, coefficients: list[Floats]) -> Calibration:
+    def calibrate(self, coefficients: list[Floats], response: Floats | None = None) -> Calibration:
+        """`response` is each replication's. It acts on the coefficients that were estimated, not on stated ones."""
+        response = np.array([self.dynamics.response]) if response is None else response
+        slopes = [
+            beta * np.where(np.diag(model.covariance) > 0, response[:, None], 1)
+            for beta, model in zip(coefficients, self.models, strict=True)
+        ]
         per_size, base_shares, base_weights = [], [], []
         log_size = np.log(self.size, out=np.full(len(self.size), -np.inf), where=self.size > 0)
         for index, (beta, keys) in enumerate(zip(coefficients, self.keys, strict=True)):
@@ -119,7 +130,7 @@ class LocationModel:
             per_size.append(unit)
             base_shares.append(chances)
             base_weights.append(weights)
-        return Calibration(coefficients, *(np.stack(each, axis=1) for each in (base_shares, base_weights, per_size)))
+        return Calibration(slopes, *(np.stack(each, axis=1) for each in (base_shares, base_weights, per_size)))
 
     def attraction(
         self, variables: Variables, calibration: Calibration, built: Floats | None = None, leavers: Floats | None = None
@@ -136,6 +147,7 @@ class LocationModel:
             weights = calibration.base_weights.copy()
         else:
             space = np.log(ratio(weights, calibration.base_weights, otherwise=1.0).clip(1e-9)).sum(axis=0)
+        self._age(weights, calibration, variables.year - self.geography.year)
         log_scale = np.zeros(weights.shape[:2])
         for index, (beta, keys) in enumerate(zip(calibration.coefficients, self.keys, strict=True)):
             if parts := [beta[:, [k]] * changes[key] for k, key in enumerate(keys) if key in changes]:
@@ -147,6 +159,14 @@ class LocationModel:
             own = None if leavers is None else leavers[:, index]
             weights[:, index] = structure.chances(weights[:, index], variables.geography, own)
         return Attraction(weights, log_scale, changes, space)
+
+    def _age(self, weights: Floats, calibration: Calibration, years: int) -> None:
+        """Let the constants fade, and the trends go on."""
+        if self.dynamics.fade and self.calibrated:
+            constants = ratio(calibration.base_weights, calibration.per_size * self.size, otherwise=1.0)
+            weights *= constants ** ((1 - self.dynamics.fade) ** years - 1)
+        if self._drift:
+            weights *= np.exp(self._drift.utility(years))
 
     def _structure(self, segment: int) -> FromOrigin | None:
         """What turns the segment's weights into chances, where that is more than dividing by their sum."""

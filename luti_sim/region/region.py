@@ -1,7 +1,8 @@
 """A region: everything that is observed in the base year."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from luti_sim.arrays import Floats
-from luti_sim.errors import InputError, Problems, located, require_known
+from luti_sim.errors import InputError, Problems, examples, located, require_known
 from luti_sim.files.settings import validate
 from luti_sim.files.sources import input_hashes
 from luti_sim.files.yaml_text import Document, read_yaml
@@ -35,7 +36,7 @@ class Region:
     spec: RegionSpec
     zones: Zones
     agents: dict[str, Census]
-    """The jobs, and the households if there are any."""
+    """The jobs, or the households, or both."""
     attributes: dict[str, Attribute]
     network: Network | None
     skims: Skims | None
@@ -46,25 +47,44 @@ class Region:
     """What was dropped, filled in or assumed while reading."""
     inputs: dict[str, str]
     """The SHA-256 of each input file."""
+    years: dict[int, "Region"]
+    """The region in each observed year, this one's too. Empty if no year is stated."""
 
     def __repr__(self) -> str:
         levels = ", ".join(f"{name}: {len(level):,}" for name, level in self.zones.levels.items())
-        return f"<Region {self.spec.name}: {self.jobs.sum():,.0f} jobs; {levels}>"
+        agents = ", ".join(f"{census.counts.sum():,.0f} {name}" for name, census in self.agents.items())
+        return f"<Region {self.spec.name}: {agents}; {levels}>"
+
+    def in_year(self, year: int) -> "Region":
+        """The region as it was observed in that year. One that states no year stands for any."""
+        if self.spec.year in {None, year}:
+            return self
+        if year not in self.years:
+            raise InputError(
+                f"the region was observed in {examples(sorted(self.years), 12)}, not in {year}. Use one of those."
+            )
+        return self.years[year]
+
+    def census(self, agent: str) -> Census:
+        if agent not in self.agents:
+            when = f" in {self.spec.year}" if len(self.years) > 1 else ""
+            raise InputError(f"the region has no {agent}{when}. Add '{agent}' to the region file.")
+        return self.agents[agent]
 
     @property
     def segments(self) -> list[str]:
         """The segments of the jobs."""
-        return self.agents["jobs"].segments
+        return self.census("jobs").segments
 
     @property
     def jobs(self) -> Floats:
         """Whole counts by segment and finest zone."""
-        return self.agents["jobs"].counts
+        return self.census("jobs").counts
 
     @property
     def jobs_level(self) -> Level:
         """The finest level at which the jobs were counted."""
-        return self.agents["jobs"].level
+        return self.census("jobs").level
 
     def label(self, agent: str) -> str:
         """What reports call the jobs, or the households."""
@@ -100,6 +120,29 @@ def read_region(source: str | Path | Mapping[str, Any], problems: Problems) -> R
     document = Document(dict(source), "the region") if isinstance(source, Mapping) else read_yaml(Path(source))
     spec = validate(RegionSpec, document)
     zones = read_zones(spec.zones, spec.network.zone_node if spec.network else None, problems)
+    inputs = input_hashes([spec, None if isinstance(source, Mapping) else Path(source).resolve()])
+    empty = Region(spec, zones, {}, {}, None, None, None, None, {}, [], inputs, {})
+    region = _with_contents(empty, spec, document.where, problems)
+    for year, observed in spec.observed.items():
+        own = Problems()
+        given = {name: value for name, value in observed if value is not None or name in AGENTS}
+        changes = given | {"year": year, "places": spec.places | observed.places}
+        with problems.caught(), located(f"in {year}"):
+            where = partial(document.where, "observed", str(year))
+            region.years[year] = _with_contents(region, spec.model_copy(update=changes), where, own)
+            own.raise_any()
+        problems.notes += [f"In {year}, {note}" for note in own.notes]
+    if spec.year is not None:
+        region.years[spec.year] = region
+    if problems.stopped:
+        problems.raise_any()
+    region.notes[:] = problems.notes
+    return region
+
+
+def _with_contents(like: Region, spec: RegionSpec, where: Callable[..., str], problems: Problems) -> Region:
+    """`like`, with what `spec` names. Roads, skims and places that it has read already are shared."""
+    zones, is_read = like.zones, bool(like.agents)
     agents = {}
     for agent in AGENTS:
         with problems.caught():
@@ -109,28 +152,28 @@ def read_region(source: str | Path | Mapping[str, Any], problems: Problems) -> R
     for index, table in enumerate(spec.attributes):
         with problems.caught():
             attributes |= read_attributes(table, zones.finest, problems)
-        with problems.caught(), located(document.where("attributes", index)):
+        with problems.caught(), located(where("attributes", index)):
             _check_names(spec, index)
-    network = None
-    if spec.network:
+    network, skims, transit, external = like.network, like.skims, like.transit, like.external
+    if spec.network and not (is_read and spec.network is like.spec.network):
         with problems.caught():
             network = read_roads(spec.network, zones, problems)
-            _check_snapping(Travel(zones, network, spec.network), document.where("network"), problems)
-    with problems.caught(), located(document.where("external")):
-        external = read_external(spec.external, zones.projection) if spec.external else None
+            _check_snapping(Travel(zones, network, spec.network), where("network"), problems)
+    with problems.caught(), located(where("external")):
+        external = external or (read_external(spec.external, zones.projection) if spec.external else None)
         if external and network and spec.network and not problems.found:
             Travel(zones, network, spec.network).external_times(external)
-        with problems.caught(), located(document.where("skims")):
-            skims, transit = read_skims(spec.skims, zones, external, None, problems)
-    places = {}
+        if not (is_read and spec.skims is like.spec.skims):
+            with problems.caught(), located(where("skims")):
+                skims, transit = read_skims(spec.skims, zones, external, None, problems)
+    places = dict(like.places)
     for name, place in spec.places.items():
-        with problems.caught(), located(document.where("places", name)):
-            places[name] = read_places(place, zones.projection)
-    if problems.stopped:
-        problems.raise_any()
-    inputs = input_hashes([spec, None if isinstance(source, Mapping) else Path(source).resolve()])
+        if not (is_read and place is like.spec.places.get(name)):
+            with problems.caught(), located(where("places", name)):
+                places[name] = read_places(place, zones.projection)
+    notes = list(problems.notes)
     return Region(
-        spec, zones, agents, attributes, network, skims, transit, external, places, list(problems.notes), inputs
+        spec, zones, agents, attributes, network, skims, transit, external, places, notes, like.inputs, like.years
     )
 
 

@@ -235,6 +235,23 @@ class PointSpec(Settings):
     crs: str | None = None
 
 
+Place = Annotated[
+    Annotated[PlacesSpec, form("table")] | Annotated[PointSpec, form("point")],
+    by_form(lambda value: "table" if shape(value) == "table" else "point"),
+]
+
+
+class ObservedSpec(Settings):
+    """Another year. It has only the agents and attributes given here; the rest is the region's, unless given."""
+
+    jobs: AgentsSpec | None = None
+    households: AgentsSpec | None = None
+    attributes: list[AttributesSpec] = []
+    network: NetworkSpec | None = None
+    skims: SkimsSpec | None = None
+    places: dict[Name, Place] = {}
+
+
 class RegionSpec(Settings):
     """A region: its zones, jobs, households, attributes, roads and places."""
 
@@ -245,20 +262,26 @@ class RegionSpec(Settings):
     """What reports call the jobs, such as in-commuters."""
     households_label: str = "households"
     zones: ZonesSpec
-    jobs: AgentsSpec
+    jobs: AgentsSpec | None = None
     households: AgentsSpec | None = None
     attributes: list[AttributesSpec] = []
     network: NetworkSpec | None = None
     skims: SkimsSpec = SkimsSpec()
     """Times between zones from another travel model."""
     external: ExternalSpec | None = None
-    places: dict[
-        Name,
-        Annotated[
-            Annotated[PlacesSpec, form("table")] | Annotated[PointSpec, form("point")],
-            by_form(lambda value: "table" if shape(value) == "table" else "point"),
-        ],
-    ] = {}
+    places: dict[Name, Place] = {}
+    year: int | None = None
+    """The year of the jobs, households and attributes above."""
+    observed: dict[int, ObservedSpec] = {}
+    """Other years, to learn from and to test against."""
+
+    @model_validator(mode="after")
+    def _agents_and_years(self) -> Self:
+        if not (self.jobs or self.households):
+            raise ValueError("give 'jobs', or 'households', or both.")
+        if self.observed and (self.year is None or self.year in self.observed):
+            raise ValueError("'observed' is for other years than the region's own, which must be stated as 'year'.")
+        return self
 
     @model_validator(mode="after")
     def _one_source_of_times(self) -> Self:

@@ -9,6 +9,7 @@ import yaml
 from luti_sim.analysis.comparison import Comparison
 from luti_sim.analysis.indicators import indicators
 from luti_sim.analysis.levels import LevelComparison, compare_levels
+from luti_sim.analysis.sources import uncertainty_sources
 from luti_sim.reporting import tables
 from luti_sim.reporting.findings import comparison_findings, run_findings, run_warnings
 from luti_sim.reporting.page import write_page
@@ -44,7 +45,8 @@ def write_report(path: Path, result: Run | Comparison, levels: LevelComparison |
         credits=run.manifest.credits,
         thinned=len(shown) < len(run.years),
         several_levels=len(comparison.model_levels if comparison else run.ensembles) > 1,
-        uncertain=run.manifest.settings["uncertainty"]["coefficients"] and any(model.fit for model in run.models),
+        uncertainty=run.manifest.settings["uncertainty"],
+        sources_table=tables.sources_listing(uncertainty_sources(run)),
         level_table=tables.level_listing(summary),
         comparison_tables=[tables.zoning_listing(comparison), tables.surplus_listing(comparison)] if comparison else [],
         model_tables=[*tables.coefficient_listings(run.coefficients), tables.feedback_listing(run.feedback)],

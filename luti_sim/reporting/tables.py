@@ -9,6 +9,7 @@ import pandas as pd
 
 from luti_sim.analysis.account import Account
 from luti_sim.analysis.comparison import Comparison
+from luti_sim.analysis.sources import SOURCES
 from luti_sim.region.levels import spoken
 
 NAMES, TEXT = "names", "text"
@@ -57,7 +58,7 @@ def _cell(value: Any, style: str) -> Cell:
     return Cell("", -1e300) if pd.isna(value) else Cell(format(value, style), float(value))
 
 
-def _agent(table: pd.DataFrame) -> dict[str, tuple[str, str]]:
+def agent_column(table: pd.DataFrame) -> dict[str, tuple[str, str]]:
     """The column for the kind of agent, unless there are only jobs."""
     return {"agent": ("Of", TEXT)} if (table["agent"] != "jobs").any() else {}
 
@@ -67,7 +68,7 @@ def level_listing(summary: pd.DataFrame) -> Listing:
     return listing(
         "The change, by a finer and a coarser model",
         summary,
-        **_agent(summary),
+        **agent_column(summary),
         basis=("Basis", TEXT),
         fine=("Finer", NAMES),
         coarse=("Coarser", NAMES),
@@ -79,7 +80,7 @@ def level_listing(summary: pd.DataFrame) -> Listing:
 
 
 def coefficient_listings(table: pd.DataFrame) -> list[Listing]:
-    keys = {**_agent(table), "level": ("Level", NAMES), "segment": ("Segment", NAMES)}
+    keys = {**agent_column(table), "level": ("Level", NAMES), "segment": ("Segment", NAMES)}
     return [
         listing(
             "Coefficients",
@@ -115,6 +116,18 @@ def feedback_listing(table: pd.DataFrame) -> Listing:
     )
 
 
+def sources_listing(table: pd.DataFrame) -> Listing:
+    return listing(
+        "Where the last year's ranges come from, as shares of the variance",
+        table,
+        **agent_column(table),
+        level=("Zones", NAMES),
+        median_width=("Typical width", ".0%"),
+        **{name: (name.capitalize(), ".0%") for name in SOURCES},
+        enough=("Replications needed", ",.0f"),
+    )
+
+
 def zoning_listing(comparison: Comparison) -> Listing:
     base, common = comparison.baseline, comparison.model_levels[-1]
     names = dict(zip(base.levels[common].ids, base.zone_names(common), strict=True))
@@ -123,7 +136,7 @@ def zoning_listing(comparison: Comparison) -> Listing:
         f"The effect in {base.years[-1]}, by each simulated level",
         comparison.zoning.assign(zone=comparison.zoning["zone"].map(names)),
         scenario=("Scenario", TEXT),
-        **_agent(comparison.zoning),
+        **agent_column(comparison.zoning),
         model_level=("Simulated by", NAMES),
         zone=("Most affected", TEXT),
         effect=("Effect", "+,.0f"),
@@ -141,7 +154,7 @@ def surplus_listing(comparison: Comparison) -> Listing:
         f"The change in consumer surplus in {last}, for each one that chooses a location",
         comparison.surplus[comparison.surplus["year"] == last],
         scenario=("Scenario", TEXT),
-        **_agent(comparison.surplus),
+        **agent_column(comparison.surplus),
         model_level=("Simulated by", NAMES),
         segment=("Segment", NAMES),
         mean=("Change", "+.3f"),

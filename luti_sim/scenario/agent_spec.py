@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from luti_sim.files.settings import Settings, Texts, by_form, form, shape, switch, value_or_mapping
 from luti_sim.files.sources import Source
 from luti_sim.region.spec import Name, Unmatched
+from luti_sim.scenario.forecast_spec import DynamicsSpec, Establishments, ShocksSpec
 from luti_sim.scenario.market_spec import PricesSpec, SupplySpec
 
 Estimator = Literal["newton", "sampled", "choicemodels"]
@@ -145,6 +146,16 @@ class AgentSpec(Settings):
     supply: Annotated[SupplySpec | None, switch(SupplySpec)] = None
     """Build space toward a target vacancy."""
     cost: Cost | None = None
+    establishments: Establishments = {}
+    """Size classes that move whole: each one's size, and its share of the agents. The rest move one by one."""
+    dynamics: DynamicsSpec | None = None
+    shocks: ShocksSpec | None = None
+
+    @model_validator(mode="after")
+    def _classes_fit(self) -> Self:
+        if sum(self.establishments.values()) > 1 + 1e-9 or len(self.establishments) > 10:
+            raise ValueError("'establishments' takes up to 10 sizes, whose shares add up to 1 at most.")
+        return self
 
 
 class HouseholdsSpec(AgentSpec):

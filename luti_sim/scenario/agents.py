@@ -70,6 +70,9 @@ def build_agents(
         employers = timeline.employers if name == "jobs" else []
         controls = _with_employers(build_controls(spec, years, segments, counts, areas), employers, years, segments)
         problems.warnings += capacity_warnings(name, counts, controls, timeline, zones.finest, supply=bool(spec.supply))
+    with own.caught(), located(f"{where(name, 'shocks')}: 'shocks'"):
+        for level in spec.shocks.areas if spec.shocks and isinstance(spec.shocks.areas, dict) else ():
+            require_known(level, list(zones.levels)[1:], "coarser level")
     with problems.caught():
         own.raise_any()
         return Agents(name, spec, segments, counts, census.level, utilities, traits, controls, rates, movers)

@@ -84,6 +84,11 @@ class Scenario:
     def with_agents(self, agent: str, **changes: Any) -> "Scenario":
         return replace(self, agents={**self.agents, agent: replace(self.agents[agent], **changes)})
 
+    def with_settings(self, agent: str, **changes: Any) -> "Scenario":
+        """Like `changed`, at no cost, for those of an agent's settings from which nothing here was worked out."""
+        spec = self.agents[agent].spec.model_copy(update=changes)
+        return replace(self.with_agents(agent, spec=spec), spec=self.spec.model_copy(update={agent: spec}))
+
     def changed(self, changes: Mapping[str, Any]) -> "Scenario":
         """A copy with other settings, by dotted path: `scenario.changed({"jobs.growth": 0.02})`."""
         region = None if "region" in changes else self.region
@@ -143,9 +148,11 @@ def _build(document: Document, region: Region | None, hooks: Hooks, problems: Pr
             raise InputError(f"{where('region')}: 'region' is required. Give the path of the region file.")
     with problems.caught():
         spec = validate(ScenarioSpec, document)
+        with located(where("years")):
+            region = region and region.in_year(spec.years[0])
         for name in spec.agents:
-            if region and name not in region.agents:
-                raise InputError(f"{where(name)}: the region has no {name}. Add '{name}' to the region file.")
+            with located(where(name)):
+                _ = region and region.census(name)
     if problems.stopped or region is None:
         raise InputError(*problems.found)
 

@@ -10,17 +10,13 @@ from luti_sim.region.region import AGENTS
 from luti_sim.region.spec import Name
 from luti_sim.scenario.agent_spec import AgentSpec, Estimator, HouseholdsSpec
 from luti_sim.scenario.event_spec import EventSpec
+from luti_sim.scenario.forecast_spec import Uncertainties, Uncertainty
 from luti_sim.scenario.scale_spec import ScaleSpec
 from luti_sim.scenario.travel_spec import CommutingSpec, TrafficSpec
 from luti_sim.scenario.variable_spec import VariableSpec
 
 MAX_YEARS = 200
 MAX_REPLICATIONS = 10_000
-
-
-class Uncertainty(Settings):
-    coefficients: bool = True
-    """Give each replication its own draw of the estimated coefficients."""
 
 
 class ScenarioSpec(Settings):
@@ -51,7 +47,10 @@ class ScenarioSpec(Settings):
     """How times and distances are averaged into coarser zones: by area, jobs, an attribute, or 'zones' for plain."""
     replications: Annotated[int, Field(ge=1, le=MAX_REPLICATIONS)] = 100
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 1
-    uncertainty: Uncertainty = Uncertainty()
+    uncertainty: Uncertainties = Uncertainty()
+    """What the ranges cover besides the luck of the draws; false for nothing."""
+    learn: bool = True
+    """Learn each agent's 'dynamics' and 'shocks' from the region's earlier years, unless they are stated."""
     router: Literal["hierarchy", "pandana"] = "hierarchy"
     estimator: Estimator = "newton"
     alternatives: Annotated[int, Field(ge=2, le=200)] = 10

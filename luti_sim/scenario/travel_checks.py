@@ -34,6 +34,7 @@ def check_travel(
     if spec.commuting or (spec.traffic and not own_model):
         with problems.caught(), located(where("commuting" if spec.commuting else "traffic")):
             workers_variable(spec, known)
+            region.census("jobs")
             if len(region.zones.finest) > MAX_PAIRED_ZONES:
                 raise InputError(
                     f"commuting is limited to {MAX_PAIRED_ZONES:,} finest zones. Start from a coarser level."

@@ -45,6 +45,8 @@ def write_run(run: Run, folder: Path) -> None:
         arrays = {kind: getattr(ensemble.history, kind) for kind in REGIONAL} | {"gains": ensemble.gains}
         arrays |= vars(ensemble.means) | ({} if uncalibrated is None else {"uncalibrated": uncalibrated})
         np.savez(f"{stem}.npz", allow_pickle=False, **arrays)
+    luck = {agent: results.luck for agent, results in run.results.items() if results.luck is not None}
+    np.savez(folder / "replications" / "luck.npz", allow_pickle=False, **luck)
     save_models(run.models, folder / "models.yaml")
     (folder / MANIFEST).write_text(run.manifest.model_dump_json(indent=1), encoding="utf-8")
 
@@ -69,7 +71,8 @@ def _read_run(folder: Path) -> Run:
     if stored["format_version"] > FORMAT_VERSION:
         raise InputError(f"{folder} was written by a newer luti-sim (format {stored['format_version']}). Upgrade.")
     manifest = Manifest.model_validate(stored)
-    results = {agent: Results({}, {}) for agent in manifest.agents}
+    with np.load(folder / "replications" / "luck.npz") as luck:
+        results = {agent: Results({}, {}, luck.get(agent)) for agent in manifest.agents}
     for agent, result in results.items():
         for level in manifest.agents[agent].simulated:
             stem = _stem(folder, agent, level)

@@ -7,8 +7,8 @@ import numpy as np
 from luti_sim.arrays import Floats, shares
 from luti_sim.region.levels import Level
 
-PER_REPLICATION = ("counts", "moved_out", "closed", "events")
-REGIONAL = ("unplaced", "logsum", "feedback", "mean_price", "vacancy")
+PER_REPLICATION = ("counts", "moved_out", "closed", "events", "shocks")
+REGIONAL = ("unplaced", "logsum", "feedback", "mean_price", "vacancy", "response", "growth")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +46,8 @@ class History:
     moved_out: np.ndarray
     closed: np.ndarray
     events: np.ndarray
+    shocks: np.ndarray
+    """What the unforeseen has added to `counts` by that year. The flows and the means know nothing of it."""
     unplaced: Floats
     """By control area instead of zone."""
     logsum: Floats
@@ -56,11 +58,15 @@ class History:
     """By replication and year, over the agents."""
     vacancy: Floats
     """By replication and year: the share of the region's space that stands empty."""
+    response: Floats
+    """Each replication's strength of response."""
+    growth: Floats
+    """What each replication added to the yearly growth of the control totals."""
 
     @classmethod
     def empty(cls, shape: tuple[int, ...], areas: int, *, expected: bool) -> "History":
         counts = {kind: np.zeros(shape, dtype=float if expected else np.int32) for kind in PER_REPLICATION}
-        shapes = ((*shape[:3], areas), shape[:3], shape[:3], shape[:2], shape[:2])
+        shapes = ((*shape[:3], areas), shape[:3], shape[:3], shape[:2], shape[:2], shape[:1], shape[:1])
         return cls(**counts, **dict(zip(REGIONAL, map(np.zeros, shapes), strict=True)))
 
     def fill(self, rows: range, block: "History") -> None:

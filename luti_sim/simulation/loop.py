@@ -11,8 +11,8 @@ from luti_sim.models.diagnostics import loop_gains
 from luti_sim.models.geography import Geography
 from luti_sim.models.location import LocationModel
 from luti_sim.models.variables import Variables
-from luti_sim.simulation.coefficients import draw_coefficients
 from luti_sim.simulation.history import History, Means
+from luti_sim.simulation.parameters import draw_growth
 from luti_sim.simulation.plan import Plan
 from luti_sim.simulation.population import Population
 from luti_sim.simulation.streams import Stream
@@ -54,13 +54,8 @@ class Simulator:
         hooks, geography = self.scenario.hooks, self.geography
         if traffic:
             geography = replace(geography, timeline=traffic.timeline, memory=ChainMap({}, geography.memory))
-        calibrations = [
-            model.calibrate(draw_coefficients(model, stream.of(model.agents.name))) for model in self.models
-        ]
-        everyone = {
-            name: Population(plan, stream.of(name), calibration)
-            for (name, plan), calibration in zip(self.plans.items(), calibrations, strict=True)
-        }
+        growth = draw_growth(self.scenario, stream)
+        everyone = {name: Population(plan, stream.of(name), growth) for name, plan in self.plans.items()}
         states = {name: each.state for name, each in everyone.items()}
         unmoved: dict[str, Floats] = {}
         for year in self.scenario.years[1:]:
@@ -82,7 +77,7 @@ class Simulator:
         return Block(
             {name: each.history for name, each in everyone.items()},
             {name: each.sums for name, each in everyone.items()},
-            loop_gains(self.models, calibrations),
+            loop_gains(self.models, [each.calibration for each in everyone.values()]),
             traffic.figures if traffic else None,
         )
 

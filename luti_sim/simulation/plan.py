@@ -35,6 +35,14 @@ class Plan:
     def limits(self, conditions: Conditions) -> Limits:
         return self._limits[conditions.space[self.agents.name]]
 
+    def ceilings(self, capacity: Floats) -> Floats:
+        """By year and zone, from the mean capacity. Where space is built, more might have been, within the zoning."""
+        limits = [self.limits(each) for each in self.model.geography.scenario.timeline.conditions.values()]
+        if not self.agents.spec.supply:
+            return capacity
+        zoned = [each.free_capacity + each.free_headroom for each in limits]
+        return np.maximum(capacity, zoned)
+
     def price(self, variables: Variables) -> Floats:
         return variables[PRICE[self.agents.name]] if self.agents.spec.prices else np.ones(len(self.level))
 

@@ -4,12 +4,14 @@ import numpy as np
 
 from luti_sim.arrays import Floats, ratio, shares
 from luti_sim.models.geography import Geography
-from luti_sim.models.location import Attraction, Calibration
+from luti_sim.models.location import Attraction
 from luti_sim.models.variables import Variables
 from luti_sim.scenario.market_spec import PricesSpec
 from luti_sim.simulation.employers import apply_employer
+from luti_sim.simulation.establishments import Establishments
 from luti_sim.simulation.limits import freeze, hold_back
 from luti_sim.simulation.location_choice import location_choice
+from luti_sim.simulation.parameters import draw_coefficients, draw_response, drawn_totals
 from luti_sim.simulation.plan import Plan
 from luti_sim.simulation.prices import adjust_prices, demand, pressure
 from luti_sim.simulation.relocation import relocation
@@ -22,11 +24,15 @@ from luti_sim.simulation.transition import transition
 class Population:
     """It fills `history`, and `sums` with the sums over the block of what is kept as means."""
 
-    def __init__(self, plan: Plan, stream: Stream, calibration: Calibration) -> None:
-        self.plan, self._stream, self._calibration = plan, stream, calibration
+    def __init__(self, plan: Plan, stream: Stream, growth: Floats) -> None:
+        """`growth` is what each replication adds to the yearly growth of the control totals."""
+        self.plan, self._stream, self._growth = plan, stream, growth
+        response = draw_response(plan.model, stream)
+        self.calibration = plan.model.calibrate(draw_coefficients(plan.model, stream), response)
         geography, spec = plan.model.geography, plan.agents.spec
         count, (segments, zones) = len(stream.replications), plan.base.shape
         self.history, self.sums = plan.empty_records(count, expected=stream.expected)
+        self.history.response[:], self.history.growth[:] = response, growth
         self.state = state = State(
             year=geography.year,
             segments=plan.agents.segments,
@@ -43,6 +49,8 @@ class Population:
         self._prices = spec.prices or (PricesSpec() if spec.supply else None)
         self._base_pressure = pressure(plan.base.sum(axis=0), self._limits.free_capacity) if self._prices else 0
         self._construction = spec.supply and Construction(spec.supply, plan, state, stream, self._limits)
+        whole = spec.establishments and not stream.expected
+        self._establishments = Establishments(spec.establishments, state, stream) if whole else None
         self._record_stock(plan.base_price, self._limits.capacity(state))
 
     def apply_events(self, geography: Geography) -> None:
@@ -59,29 +67,33 @@ class Population:
 
     def unmoved_logsum(self, geography: Geography) -> Floats:
         """The year's logsum if every agent, and every price, were as in the base year."""
-        return self.plan.model.attraction(Variables(geography), self._calibration).logsum
+        return self.plan.model.attraction(Variables(geography), self.calibration).logsum
 
     def move(self, variables: Variables, bonus: Floats | None, unmoved_logsum: Floats) -> None:
         """Transition, relocation and location choice on the variables of the year's start; then prices and supply."""
         plan, state, stream, history, index = self.plan, self.state, self._stream, self.history, self._index
         start, totals = variables.counts(plan.agents.name), plan.totals[index]
+        if self._growth.any():
+            spread = plan.model.geography.scenario.spec.uncertainty.totals
+            totals = np.maximum(drawn_totals(totals, self._growth, spread, index), state.by_area(state.anchored))
         if bonus is not None or any(event.year == state.year for event in plan.employers):
             history.events[:, index] = start - history.counts[:, index - 1]
         new, closed = transition(state, stream, totals)
         if closed is not None:
             history.closed[:, index] = closed
-        history.moved_out[:, index] = leavers = relocation(state, stream, plan.rates)
+        whole = self._establishments
+        leavers = whole.relocate(new, plan.rates) if whole else relocation(state, stream, plan.rates)
+        history.moved_out[:, index] = leavers
 
         built = state.built if self._construction else None
-        attraction = plan.model.attraction(variables, self._calibration, built, leavers)
+        attraction = plan.model.attraction(variables, self.calibration, built, leavers)
         weights = attraction.weights if bonus is None else attraction.weights * np.exp(bonus)
         price, capacity, choosers = plan.price(variables), self._limits.capacity(state), state.unplaced.copy()
         if self._prices:
             adjust_prices(state, self._prices, pressure(demand(state, weights), capacity) - self._base_pressure)
         room = (capacity - state.mobile.sum(axis=1)).clip(0)
-        arrivals, logsums = location_choice(
-            state, stream, hold_back(weights, state, self._limits, start, plan.rates), room
-        )
+        weights = hold_back(weights, state, self._limits, start, plan.rates)
+        arrivals, logsums = whole.choose(weights, room) if whole else location_choice(state, stream, weights, room)
         if self._construction:
             self._construction.start(totals)
 
@@ -107,7 +119,7 @@ class Population:
         out = np.zeros((len(plan.terms), len(plan.level)))
         terms = [
             pair
-            for block, keys in zip(self._calibration.coefficients, plan.model.keys, strict=True)
+            for block, keys in zip(self.calibration.coefficients, plan.model.keys, strict=True)
             for pair in zip(block.T, keys, strict=False)
         ]
         for row, (beta, key) in zip(out, terms, strict=False):

@@ -11,13 +11,14 @@ from luti_sim.simulation.streams import Keys, Stream, uniform
 
 def relocation(state: State, stream: Stream, rates: Floats) -> Floats:
     """Each agent leaves with its segment's and zone's rate, and joins the unplaced. Returns the leavers by zone."""
-    movers = _leave(state.mobile, rates, stream.keys(state.segments, state.year, "relocation"), stream.expected)
+    movers = leave(state.mobile, rates, stream.keys(state.segments, state.year, "relocation"), stream.expected)
     state.unplaced += state.by_area(movers)
     return movers
 
 
 @njit(cache=True, nogil=True)
-def _leave(present: Floats, rates: Floats, keys: Keys, expected: bool) -> Floats:
+def leave(present: Floats, rates: Floats, keys: Keys, expected: bool) -> Floats:
+    """Take the leavers out of `present`, and return them."""
     movers = np.zeros(present.shape)
     for replication in range(present.shape[0]):
         for segment in range(present.shape[1]):

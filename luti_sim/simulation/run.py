@@ -26,6 +26,8 @@ class Results:
     ensembles: dict[str, Ensemble]
     uncalibrated: dict[str, Floats]
     """The expected change without constants, by segment and zone, where a calibrated run has several levels."""
+    luck: Floats | None = None
+    """The finest level's last year, by replication and zone, in a few replications with nothing uncertain but luck."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -123,10 +125,23 @@ class Run:
         """Values by zone of a simulated level, added up to a reporting level."""
         return self.levels[level].sum(values, self.levels[model_level])
 
-    def counts(self, model_level: str | None = None, level: str | None = None) -> np.ndarray:
-        """Agents by replication, year, segment and zone."""
+    def counts(self, model_level: str | None = None, level: str | None = None, *, shocks: bool = False) -> np.ndarray:
+        """Agents by replication, year, segment and zone: as simulated, or with the `shocks` that the ranges include."""
         model_level, level = self.pair(model_level, level)
-        return self.at(self.ensembles[model_level].history.counts, model_level, level)
+        history = self.ensembles[model_level].history
+        return self.at(history.counts + history.shocks if shocks else history.counts, model_level, level)
+
+    def summaries(self, model_level: str, less: "Run | None" = None) -> dict[tuple[str, str], Floats]:
+        """`summarise` at each reporting level, of the counts or of their differences from another run's."""
+        history, other = self.ensembles[model_level].history, less and less.ensembles[model_level].history
+        counts, shocks, result = history.counts, history.shocks, {}
+        if other:
+            counts, shocks = counts - other.counts, shocks - other.shocks
+        finer, has_shocks = model_level, shocks[:, -1].any()
+        for level in (level for source, level in self.pairs() if source == model_level):
+            counts, shocks = self.at(counts, finer, level), self.at(shocks, finer, level) if has_shocks else shocks
+            result[model_level, level], finer = summarise(counts, shocks if has_shocks else None), level
+        return result
 
     def zone_names(self, level: str) -> list[str]:
         return zone_names(self.levels, level)
@@ -136,7 +151,7 @@ class Run:
         """For each pair of levels: the mean, p05 and p95, by year, segment (the total last) and zone."""
         if len(self.parts) > 1:
             return self.parts[0].statistics
-        return {pair: summarise(self.counts(*pair)) for pair in self.pairs()}
+        return {pair: found for name in self.ensembles for pair, found in self.summaries(name).items()}
 
     @cached_property
     def outcomes(self) -> pd.DataFrame:

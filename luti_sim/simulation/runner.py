@@ -22,17 +22,25 @@ from luti_sim.simulation.loop import Simulator
 from luti_sim.simulation.manifest import AgentRecord, LevelRecord, Manifest
 from luti_sim.simulation.preparation import Fitted, fit_scenario
 from luti_sim.simulation.run import Results, Run
+from luti_sim.simulation.shocks import add_shocks
 from luti_sim.simulation.streams import Stream
 from luti_sim.simulation.traffic import Traffic
 from luti_sim.simulation.travel_tables import link_table, travel_notes, travel_warnings
 
+LUCK_REPLICATIONS = 8
 MAX_COUNTS = 1_000_000_000
 RECORDED_PACKAGES = ("luti-sim", "numpy", "scipy", "numba", "pandas", "pandana", "choicemodels")
 
 
 def run_scenario(
-    scenario: Scenario, *, expected: bool = False, workers: int | None = None, progress: Progress | None = None
+    scenario: Scenario,
+    *,
+    expected: bool = False,
+    workers: int | None = None,
+    progress: Progress | None = None,
+    extras: bool = True,
 ) -> Run:
+    """The `extras` are two further runs: one without calibration, and one with nothing uncertain but luck."""
     spec = scenario.spec
     replications = 1 if expected else spec.replications
     _require_room(scenario, replications)
@@ -51,12 +59,23 @@ def run_scenario(
             workers=workers,
             progress=progress,
         )
+        if spec.uncertainty.shocks and replications > 1:
+            for agent, plan in simulator.plans.items():
+                ensemble = ensembles[name][agent]
+                add_shocks(ensemble, fitted.scenario, plan.agents, plan.level, plan.ceilings(ensemble.means.capacity))
         travel += [each.assign(model_level=name, replication=number) for number, each in enumerate(figures, 1)]
     if traffic and not travel:
         travel = [traffic.figures.assign(model_level=next(iter(simulators)), replication=0)]
 
-    uncalibrated = {name: _uncalibrated(each) for name, each in simulators.items() if len(scenario.levels) > 1}
-    results = {agent: Results({}, {}) for agent in scenario.agents}
+    uncalibrated = {
+        name: _uncalibrated(each) for name, each in simulators.items() if extras and len(scenario.levels) > 1
+    }
+    luck = (
+        _luck(next(iter(simulators.values())), scenario.levels[0])
+        if extras and replications >= LUCK_REPLICATIONS
+        else {}
+    )
+    results = {agent: Results({}, {}, luck.get(agent)) for agent in scenario.agents}
     for level in scenario.levels:
         source = scenario.fitted_level(level).name
         for agent, result in results.items():
@@ -107,6 +126,14 @@ def _uncalibrated(simulator: Simulator) -> dict[str, Floats]:
     ]
     counts = Simulator(plain, simulator.geography).expected_counts()
     return {name: each[-1] - each[0] for name, each in counts.items() if simulator.plans[name].model.calibrated}
+
+
+def _luck(simulator: Simulator, level: Level) -> dict[str, Floats]:
+    if not (simulator.scenario.spec.uncertainty.coefficients or simulator.scenario.spec.uncertainty.totals):
+        return {}
+    with threadpool_limits(1):
+        block = simulator.run(Stream(simulator.scenario.spec.seed, range(LUCK_REPLICATIONS), False, certain=True))
+    return {name: level.sum(history.counts[:, -1].sum(axis=1)) for name, history in block.histories.items()}
 
 
 def _on_zones(ensemble: Ensemble, simulator: Simulator, agent: str, level: Level) -> Ensemble:

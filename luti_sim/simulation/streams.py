@@ -40,6 +40,12 @@ class Stream:
     seed: int
     replications: range
     expected: bool
+    certain: bool = False
+    """Whether only luck varies, and no parameter."""
+
+    @property
+    def draws_parameters(self) -> bool:
+        return not (self.expected or self.certain)
 
     def of(self, agent: str) -> "Stream":
         """Each kind of agent has its own luck, even where segments share a name."""

@@ -14,17 +14,20 @@ def with_total(counts: np.ndarray) -> np.ndarray:
     return np.concatenate([counts, counts.sum(axis=-2, keepdims=True, dtype=counts.dtype)], axis=-2)
 
 
-def summarise(counts: np.ndarray) -> Floats:
-    """The mean, p05 and p95 over replications, by year, segment (the total last) and zone."""
+def summarise(counts: np.ndarray, shocks: np.ndarray | None) -> Floats:
+    """The mean, p05 and p95 over replications, by year, segment (the total last) and zone. Shocks leave the mean."""
     position = np.array([0.05, 0.95]) * (len(counts) - 1)
     below, above = np.floor(position).astype(int), np.ceil(position).astype(int)
 
     def one_year(year: int) -> Floats:
         # Sorting short contiguous rows is several times faster than np.quantile along the first axis.
-        ordered = np.moveaxis(with_total(counts[:, year]), 0, -1).copy()
+        draws = counts[:, year] if shocks is None else counts[:, year] + shocks[:, year]
+        ordered = np.moveaxis(with_total(draws), 0, -1).copy()
         ordered.sort()
         bounds = ordered[..., below] + (position - below) * (ordered[..., above] - ordered[..., below])
-        return np.stack([ordered.mean(axis=-1), bounds[..., 0], bounds[..., 1]])
+        return np.stack(
+            [with_total(counts[:, year].sum(axis=0, dtype=float)) / len(counts), bounds[..., 0], bounds[..., 1]]
+        )
 
     with ThreadPoolExecutor(core_count()) as pool:
         return np.stack(list(pool.map(one_year, range(counts.shape[1]))), axis=1)

@@ -42,7 +42,7 @@ class Construction:
     def start(self, totals: Floats) -> None:
         """Decide what opens after the lag. `totals` are this year's, by segment and control area."""
         state = self._state
-        agents = (totals - state.by_area(state.anchored)).sum(axis=0)
+        agents = (totals - state.by_area(state.anchored)).sum(axis=-2)
         growth, self._agents = ratio(agents, self._agents, otherwise=1.0), agents
         self._begin(agents * growth**self._spec.lag, growth, state.year + self._spec.lag)
 

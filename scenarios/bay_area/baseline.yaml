@@ -10,7 +10,6 @@ jobs:
   utility: log(acc_jobs) + log(dist_train) + log(dist_ramp)
   growth: 0.01
   relocation: 0.10
-  capacity: 1.5 * jobs + 50   # an assumption: the data hold no floor space
 replications: 100
 seed: 1
 scale: {junctions: ramps}

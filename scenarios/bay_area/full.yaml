@@ -7,9 +7,8 @@ variables:
 jobs:
   utility: log(acc_workers) + log(dist_train) + log(dist_ramp) + log1p(population / area) + log(job_price)
   fixed: {log(job_price): -1}   # an assumption: the data hold no prices
-  capacity: null                # nor floor space, so 5% of it is taken to be vacant
   prices: true
-  supply: true
+  supply: true                  # nor floor space, so 5% of it is taken to be vacant
 households:
   utility: log(near_jobs) + log(dist_train) + log(price)
   fixed:                        # assumptions: the poorer are more sensitive to price

@@ -4,6 +4,7 @@ credits:
   - "Zones, households, roads and stations: Metropolitan Transportation Commission."
   - "Jobs in 2015: US Census Bureau, LODES."
 
+year: 2015
 zones:
   file: ${LUTI_SIM_DATA}/bay_area/zones.parquet
   levels:
@@ -24,15 +25,15 @@ jobs:
     other: other
 
 households:
-  file: ${LUTI_SIM_DATA}/bay_area/households.csv
+  file: &households ${LUTI_SIM_DATA}/bay_area/households.csv
   where: {year: 2015}
   zone: zone_id
-  segments: {lowest: hh_income_q1, lower: hh_income_q2, higher: hh_income_q3, highest: hh_income_q4}
+  segments: &incomes {lowest: hh_income_q1, lower: hh_income_q2, higher: hh_income_q3, highest: hh_income_q4}
 attributes:
   - file: ${LUTI_SIM_DATA}/bay_area/households.csv
     where: {year: 2015}
     zone: zone_id
-    columns:
+    columns: &columns
       population: population
       workers: employed_residents
       houses: single_family_units
@@ -57,3 +58,8 @@ places:
   centre: {point: [-122.4014, 37.7892], crs: "EPSG:4326"}
   stations: {file: "${LUTI_SIM_DATA}/bay_area/stations.csv", x: x, y: y, label: name, where: {system: [BART, CALTRAIN]}}
   ramps: {file: "${LUTI_SIM_DATA}/bay_area/ramps.csv", x: x, y: y}
+observed:
+  2010:   # the jobs have no sectors, and the households are partly the agency's model output
+    jobs: {file: "${LUTI_SIM_DATA}/bay_area/jobs_lodes.csv", where: {year: 2010}, zone: zone_id, segments: {all: total}}
+    households: {file: *households, where: {year: 2010}, zone: zone_id, segments: *incomes}
+    attributes: [{file: *households, where: {year: 2010}, zone: zone_id, columns: *columns}]

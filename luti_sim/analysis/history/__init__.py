@@ -1,0 +1,1 @@
+"""What a region's observed years teach, and the back-test against them."""
