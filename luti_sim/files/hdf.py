@@ -82,17 +82,25 @@ def _attribute(node: Any, name: str) -> str | None:
 
 
 def _strings(pickled: bytes) -> list[str]:
-    """The strings in one of PyTables' pickled attributes, in order. Its opcodes are listed, never carried out."""
+    """The strings in a pickle, from its first list or dict on. Its opcodes are listed, never carried out."""
     found: list[str] = []
-    remembered: dict[Any, str] = {}
-    last = None
+    remembered: dict[Any, str | None] = {}
+    last, started = None, False
     for opcode, argument, _ in pickletools.genops(bytes(pickled)):
-        if opcode.name == "PUT" and last is not None:
+        name = opcode.name
+        if name.endswith("PUT"):
             remembered[argument] = last
-        last = {"STRING": argument, "UNICODE": argument, "GET": remembered.get(argument)}.get(opcode.name)
-        if last is not None:
+        is_text = "STRING" in name or "UNICODE" in name
+        last = argument if is_text else remembered.get(argument) if name.endswith("GET") else None
+        started |= name.endswith(("LIST", "DICT"))
+        if started and last is not None:
             found.append(last)
     return found
+
+
+def _labels(node: Any) -> list[str]:
+    """The names of a block's columns. Under Python 2, pandas pickled those that were unicode."""
+    return _strings(node[0].tobytes()) if node.dtype.kind == "O" else list(map(str, _decoded(node[:])))
 
 
 def _decoded(values: np.ndarray, missing: str | None = None) -> np.ndarray:
@@ -106,11 +114,24 @@ def _decoded(values: np.ndarray, missing: str | None = None) -> np.ndarray:
     return np.array([None if text == missing else text for text in texts], dtype=object)[codes]
 
 
+def _raw(node: Any) -> np.ndarray:
+    """The bytes as they are stored, since HDF5 cannot convert the bit fields that PyTables writes for booleans."""
+    import h5py
+
+    stored = node.id.get_type()
+    if node.dtype.hasobject or node.dtype.itemsize != stored.get_size():
+        raise TypeError(node.dtype)
+    values = np.empty(node.shape, node.dtype)
+    if values.size:
+        node.id.read(h5py.h5s.ALL, h5py.h5s.ALL, values, mtype=stored)
+    return values
+
+
 def _array(node: Any) -> np.ndarray | None:
     """None if it is pickled. An empty array is stored as one cell, with its true shape beside it."""
     if node.dtype.kind == "O":
         return None
-    return np.empty(0) if "shape" in node.attrs else _decoded(node[:])
+    return np.empty(0) if "shape" in node.attrs else _decoded(_raw(node))
 
 
 def _read_fixed(group: Any) -> StoredFrame:
@@ -128,21 +149,23 @@ def _read_fixed(group: Any) -> StoredFrame:
         columns[name] = None if labels is None else pd.Series(labels).reindex(codes).to_numpy()
     for block in range(int(group.attrs["nblocks"])):
         values = _array(group[f"block{block}_values"])
-        names = _decoded(group[f"block{block}_items"][:])
-        for position, name in enumerate(names):
-            columns[str(name)] = None if values is None else values.reshape(-1, len(names))[:, position]
+        names = _labels(group[f"block{block}_items"])
+        if values is None or not values.size:
+            columns |= dict.fromkeys(names, values)
+        else:
+            columns.update(zip(names, values.T, strict=True))
     readable = {name: values for name, values in columns.items() if values is not None}
     return StoredFrame(pd.DataFrame(readable, index=index), [name for name in columns if name not in readable])
 
 
 def _read_table(group: Any) -> StoredFrame:
     table = group["table"]
-    records, columns = table[:], {}
+    records, columns = _raw(table), {}
     for field in _strings(group.attrs["values_cols"]):
         names = _strings(table.attrs[f"{field}_kind"])
         for name, values in zip(names, records[field].reshape(-1, len(names)).T, strict=True):
             if _attribute(table, f"{field}_meta") == "category":
-                categories = _decoded(group[f"meta/{field}/meta/table"][:]["values"])
+                categories = _decoded(_raw(group[f"meta/{field}/meta/table"])["values"])
                 columns[name] = pd.Series(categories).reindex(values).to_numpy()
             else:
                 columns[name] = _decoded(values, _attribute(table, f"{field}_nan_rep") or "nan")

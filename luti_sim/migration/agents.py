@@ -48,11 +48,15 @@ def read_agents(
     if table is not None:
         table.require(*exact, *chosen)
 
+    def is_own(column: str) -> bool:
+        return table is not None and column in table
+
     def is_place(column: str) -> bool:
         source = places.describing(column)
-        # A building's column of the same name does not make an agent's own column a place.
-        is_own = table is not None and column in table and source is not None and source.role == "buildings"
-        return column == places.column or (source is not None and not is_own and column not in [*exact, *chosen])
+        if source is None or column in [*exact, *chosen]:
+            return column == places.column
+        # A household's income is not its zone's, but its county_id is.
+        return column == places.column or not is_own(column) or (column.endswith("_id") and source.role != "buildings")
 
     def rules(role: str, value_names: Sequence[str], *, yearly: bool) -> Rules | None:
         if (source := places.tables.get(role)) is None:
@@ -61,7 +65,7 @@ def read_agents(
             source,
             value_names,
             yearly=yearly,
-            is_filter=lambda column: is_place(column) or (table is not None and column in table),
+            is_filter=lambda column: column == places.column or column.endswith("_id") or is_own(column),
             name_headings=partial(_wide_column, source.name, kind, table, model, chosen),
         )
 
@@ -75,7 +79,7 @@ def read_agents(
     by = list(dict.fromkeys([*exact, *chosen])) if chosen else []
     exact += [column for column in chosen if column not in banded]
     if table is None:
-        census = _stand_ins(kind, model, both, of_places, [*exact, *chosen])
+        census = _stand_ins(kind, model, totals, rates, of_places, [*exact, *chosen])
         zone = np.full(len(census), -1)
     else:
         census, zone = table, places.of(table).zone
@@ -100,21 +104,23 @@ def _wide_column(
         distinct = table.rows[column].unique()
         if len(distinct) <= MAX_SEGMENTS and (values := headed_values(headings, distinct, by_number=column in likely)):
             return column, values
-    with located(f"{name}: its headings may be the values of a column of text"):
-        table.require(*table.pickled)
-    raise InputError(
+    problems = Problems()
+    problems.add(
         f"{name}: the headings {examples(headings)} are not found among the values of {table.name}. If each "
         f"is a segment, name their column with {kind.segment_option}. If the table is long, call its column of "
-        f"amounts 'total' or 'rate'."
+        "amounts 'total' or 'rate'."
     )
+    with problems.caught(), located("If they are the values of a column of text"):
+        table.require(*table.pickled)
+    raise InputError(*problems.found)
 
 
 def _stand_ins(
-    kind: Kind, model: Model | None, rules: list[Rules], of_places: list[str], named: list[str]
+    kind: Kind, model: Model | None, totals: Rules | None, rates: Rules | None, of_places: list[str], named: list[str]
 ) -> InputTable:
     """With no table of agents, one agent for each segment, as far as the other files settle what those are."""
     options = [pd.DataFrame({model.column: list(model.segments)} if model and model.column else {}, dtype=str)]
-    for each in rules:
+    for each in filter(None, (totals, rates)):
         filters = each.filters[[name for name in each.filters if tested(name) not in of_places]]
         # An agent at the lower edge of a band is in it, as is one just under its upper edge.
         edges = {tested(name): filters[name] - 1e-6 for name in filters if name.endswith("_max")}
@@ -124,10 +130,11 @@ def _stand_ins(
         options.append(pd.DataFrame(edges).drop_duplicates())
     needed = {column for option in options for column in option} | set(named)
     rows = max(options, key=lambda option: (len(option.columns), len(option)))
-    is_by_place = any(each.years.any() and set(each.columns) & set(of_places) for each in rules)
-    if needed - set(rows) or is_by_place:
+    # A total can be divided among segments or places only by the base year's shares.
+    is_divided = totals and (set(totals.columns) & set(of_places) or max(map(len, totals.matches(rows))) > 1)
+    if needed - set(rows) or is_divided:
         raise InputError(
-            f"Only the {kind.agent} themselves can say how {examples([*sorted(needed), *of_places], 12)} go together. "
+            f"Only the {kind.agent} themselves can relate the columns {examples([*sorted(needed), *of_places], 12)}. "
             f"Give their store, or --table {kind.agent}=FILE; or import the model, totals and rates one at a time."
         )
     return InputTable(rows if needed else pd.DataFrame(index=range(1)), f"the {kind.agent}", kind.agent)

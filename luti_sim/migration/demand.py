@@ -97,5 +97,9 @@ def relocation_rates(
         rates = 1 - (1 - rates) ** (1 / years_per_step)
     else:
         problems.notes.append(f"{rules.name}: the rates are taken as yearly. If a step is longer, use --rate-years.")
+    # A segment of several profiles takes the mean rate of its agents in the zone, or else of those in the region.
     weights = segments.counts.sum(axis=1, keepdims=True)
+    if len(zones.columns):
+        own = segments.counts[:, :-1]
+        weights = np.where(segments.sum(own)[segments.of_profile] > 0, own, weights)
     return segments.sum(rates * ratio(weights, segments.sum(weights)[segments.of_profile])).clip(0, 1)

@@ -19,6 +19,8 @@ Columns: TypeAlias = list[tuple[str, list[Factor], float]]
 BOUND = 3.0
 TEMPLATE = "LargeMultinomialLogitStep"
 TYPES = ("discretechoice", "segmented_discretechoice", TEMPLATE, f"Segmented{TEMPLATE}")
+# A name, its coefficient, and then its standard error and the like.
+SUMMARY_ROW = r"(?m)^(\S.*?) +(-?\d[\d,]*\.\d+)(?: +(?:-?[\d,.]+|nan|-?inf)){2,5} *$"
 ON_PLACES = "Every zone with room can be chosen; to bar some, multiply 'size' by a test, such as (use != 'park')."
 ON_CHOOSERS = "The model is used for every agent of its segment; list segments that never move under 'immobile'."
 # The settings that act in a simulation, and what happens instead. Those for fitting have done their work.
@@ -160,9 +162,7 @@ def _columns(step: _Step, expression: str, where: str, problems: Problems) -> Co
 
 def _printed_names(step: _Step) -> list[str] | None:
     """A template saves its coefficients without names. Its printed summary has them, if it is of the same fit."""
-    rows = re.findall(
-        r"^(\S.*?) +(-?[\d.]+(?:e[+-]\d+)?)(?: +(?:-?[\d.e+-]+|nan|-?inf)){2,5} *$", step.summary_table or "", re.M
-    )
+    rows = [(name, text.replace(",", "")) for name, text in re.findall(SUMMARY_ROW, step.summary_table or "")]
     values = step.fitted_parameters or []
     if len(rows) != len(values):
         return None
