@@ -8,10 +8,12 @@ from luti_sim.analysis.levels import compare_levels
 from luti_sim.analysis.scale.study import ScaleStudy
 from luti_sim.analysis.sources import uncertainty_sources
 from luti_sim.api.backtesting import backtest, backtest_study
+from luti_sim.api.choices import fit_choices
+from luti_sim.api.fitting import fit
 from luti_sim.api.locations import centres, points
 from luti_sim.api.migrating import import_urbansim
 from luti_sim.api.results import compare, compare_runs, explain, export, report
-from luti_sim.api.running import check, fit, run, simulate
+from luti_sim.api.running import check, run, simulate
 from luti_sim.api.scaling import scale, scale_study
 from luti_sim.api.starter import demo, init
 from luti_sim.choice.model import LogitModel, load_models, save_models
@@ -45,6 +47,7 @@ __all__ = [
     "explain",
     "export",
     "fit",
+    "fit_choices",
     "import_urbansim",
     "indicators",
     "init",

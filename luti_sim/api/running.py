@@ -1,4 +1,4 @@
-"""Check, fit and run a scenario."""
+"""Check and run a scenario."""
 
 import re
 from collections.abc import Sequence
@@ -11,14 +11,13 @@ from luti_sim.analysis.indicators import indicators
 from luti_sim.analysis.levels import compare_levels
 from luti_sim.analysis.sources import uncertainty_sources
 from luti_sim.api.results import COMPARISON, compare
-from luti_sim.choice.model import coefficient_table, save_models
 from luti_sim.errors import InputError, Problems
 from luti_sim.files.atomic import require_free, staged
 from luti_sim.reporting.exports import write_csv
 from luti_sim.reporting.findings import run_findings, run_warnings
 from luti_sim.reporting.report import write_report
 from luti_sim.reporting.screen import Screen
-from luti_sim.reporting.tables import coefficient_listings, level_listing
+from luti_sim.reporting.tables import level_listing
 from luti_sim.scenario.scenario import Hooks, Scenario, ScenarioSource, load_scenario, read_scenario
 from luti_sim.simulation.folder import MANIFEST, write_run
 from luti_sim.simulation.preparation import fit_scenario
@@ -43,28 +42,6 @@ def check(scenario: ScenarioSource, *, quiet: bool = False) -> pd.DataFrame:
     screen.heading(f"Errors: {len(problems.found)}. Warnings: {len(kinds['warning'])}.")
     rows = [(severity, message) for severity, messages in kinds.items() for message in messages]
     return pd.DataFrame(rows, columns=["severity", "message"])
-
-
-def fit(
-    scenario: ScenarioSource,
-    out: str | Path | None = None,
-    *,
-    levels: Sequence[str] | None = None,
-    overwrite: bool = False,
-    quiet: bool = False,
-) -> pd.DataFrame:
-    """Fit each segment at each level, and return the coefficients. `out` is a file for the models."""
-    loaded = with_options(load_scenario(scenario), levels=levels)
-    fitted = fit_scenario(loaded)
-    models = fitted.models
-    if out is not None:
-        with staged(Path(out), overwrite=overwrite) as draft:
-            save_models(models, draft)
-    table, screen = coefficient_table(models), Screen(quiet=quiet)
-    screen.caveats(loaded.notes + fitted.notes, fitted.warnings)
-    for listing in coefficient_listings(table):
-        screen.show(listing)
-    return table
 
 
 def simulate(

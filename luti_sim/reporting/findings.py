@@ -25,8 +25,12 @@ def plural(level: str) -> str:
 def run_findings(run: Run, levels: LevelComparison) -> list[str]:
     found = [line for part in run.parts for line in _agent_findings(part, levels)]
     table = indicators(run).groupby("indicator", sort=False)["mean"]
-    changes = [f"{_indicator(name, values.iloc[0])} to {_amount(name, values.iloc[-1])}" for name, values in table]
-    return found + ([f"Over these years: {'; '.join(changes)}."] if changes else [])
+    changes = [
+        f"{_indicator(name, values.iloc[0])} to {after}"
+        for name, values in table
+        if (after := _amount(name, values.iloc[-1])) != _amount(name, values.iloc[0])
+    ]
+    return found + ([f"Over these years, growth and moves take {'; '.join(changes)}."] if changes else [])
 
 
 def _indicator(name: str, value: float) -> str:

@@ -9,7 +9,6 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from luti_sim.arrays import Floats
-from luti_sim.errors import InputError
 from luti_sim.files.sources import input_hashes
 from luti_sim.models.diagnostics import loop_gains, surplus_units
 from luti_sim.models.location import LocationModel
@@ -20,6 +19,7 @@ from luti_sim.simulation.ensemble import Progress, run_ensembles
 from luti_sim.simulation.history import Ensemble
 from luti_sim.simulation.loop import Simulator
 from luti_sim.simulation.manifest import AgentRecord, LevelRecord, Manifest
+from luti_sim.simulation.memory import require_room
 from luti_sim.simulation.preparation import Fitted, fit_scenario
 from luti_sim.simulation.run import Results, Run
 from luti_sim.simulation.shocks import add_shocks
@@ -28,7 +28,6 @@ from luti_sim.simulation.traffic import Traffic
 from luti_sim.simulation.travel_tables import link_table, travel_notes, travel_warnings
 
 LUCK_REPLICATIONS = 8
-MAX_COUNTS = 1_000_000_000
 RECORDED_PACKAGES = ("luti-sim", "numpy", "scipy", "numba", "pandas", "pandana", "choicemodels")
 
 
@@ -43,7 +42,7 @@ def run_scenario(
     """The `extras` are two further runs: one without calibration, and one with nothing uncertain but luck."""
     spec = scenario.spec
     replications = 1 if expected else spec.replications
-    _require_room(scenario, replications)
+    require_room(scenario, replications)
     fitted = fit_scenario(scenario)
     simulators, traffic = _with_traffic(fitted, progress)
     own_traffic = fitted.traffic if spec.traffic and spec.traffic.each_replication else None
@@ -88,16 +87,6 @@ def run_scenario(
     manifest = _manifest(fitted, scenario, traffic, replications, expected=expected)
     manifest.tables = ["travel"] * bool(travel) + ["links"] * (links is not None)
     return Run(manifest, zone_table(zones), fitted.models, results, figures_table, links)
-
-
-def _require_room(scenario: Scenario, replications: int) -> None:
-    segments = sum(len(agents.segments) for agents in scenario.agents.values())
-    zones = sum(map(len, {*scenario.levels, *map(scenario.fitted_level, scenario.levels)}))
-    if (counts := replications * len(scenario.years) * segments * zones) > MAX_COUNTS:
-        raise InputError(
-            f"this run would keep {counts:,} counts (replications x years x segments x zones); the limit is "
-            f"{MAX_COUNTS:,}. Use fewer replications, years or levels."
-        )
 
 
 def _with_traffic(fitted: Fitted, progress: Progress | None) -> tuple[dict[str, Simulator], Traffic | None]:
