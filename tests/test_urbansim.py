@@ -308,6 +308,13 @@ def test_totals_alone_give_a_table_of_agents_to_fill_in(imported, loaded, tmp_pa
     assert dict(zip(agents.segments, agents.controls.totals[1, :, 0], strict=True)) == {"shops": 30, "mills": 60}
 
 
+def test_rates_saved_by_a_spreadsheet_are_read(store, zone_map, loaded, tmp_path):
+    (tmp_path / "rates.csv").write_text("Rates, 2010\nsector_id;zone_id;rate\n1;;0,125\n2.0;;0,25\n", "utf-8-sig")
+    tables = {"employment_relocation_rates": tmp_path / "rates.csv"}
+    luti_sim.import_urbansim(store, out=tmp_path / "new", tables=tables, zones=zone_map, years=(1, 2), quiet=True)
+    assert loaded().agents["jobs"].relocation[:, 0].tolist() == [0.125, 0.25, 0]
+
+
 def test_totals_by_county_hold_in_each_county(imported, loaded):
     imported(tables={"employment_controls": pd.DataFrame({"year": 2011, "county_id": [2, 1], "total": [260, 190]})})
     last = luti_sim.run(loaded(), expected=True, quiet=True).query("year == 2011 and level == 'county_id'")

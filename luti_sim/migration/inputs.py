@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from types import MappingProxyType
 
@@ -11,7 +12,7 @@ import pandas as pd
 from luti_sim.errors import InputError, Problems, examples, require_known, suggest
 from luti_sim.files.hdf import how_to_export, read_stored, stored_keys
 from luti_sim.files.sources import Source, local_path
-from luti_sim.files.tables import MAP_LAYERS, SPREADSHEETS, Table, read_table
+from luti_sim.files.tables import HEADER_SEARCH_ROWS, MAP_LAYERS, SPREADSHEETS, Table, read_table
 
 # Each table's name, and what else a store may call it.
 TABLES = MappingProxyType(
@@ -71,9 +72,10 @@ class InputTable(Table):
                 f"{self.pickled[needed[0]]}, {instead}"
             )
         if missing := [column for column in columns if column not in self]:
+            computed = f" If orca computes it, export orca.get_table('{self.role}').to_frame() as CSV, {instead}"
             raise InputError(
-                f"{self.name}: there is no column '{missing[0]}'. {suggest(missing[0], [*self.rows, *self.pickled])} "
-                f"If orca computes it, export orca.get_table('{self.role}').to_frame([...]) as CSV, {instead}"
+                f"{self.name}: there is no column '{missing[0]}'. {suggest(missing[0], [*self.rows, *self.pickled])}"
+                + computed * (not self.role.endswith(("controls", "rates")))
             )
 
 
@@ -143,9 +145,12 @@ def _header(path: Path) -> tuple[list[str], str | None]:
         names = pyarrow.parquet.read_schema(path).names
         return [name for name in names if name != "geometry" and not name.startswith("__index")], "."
     if suffix in SPREADSHEETS:
-        return pd.read_excel(path, header=None, nrows=1, engine="calamine").iloc[0].dropna().map(str).tolist(), None
+        raise InputError(f"{path.name}: save its sheet as CSV, and give that file.")
     with path.open(encoding="utf-8-sig") as file:
-        line = file.readline()
-    separator = max(",;\t", key=line.count)
-    names = [name.strip() for name in next(csv.reader([line], delimiter=separator))]
-    return list(filter(None, names)), "." if separator == "," else None
+        lines = list(islice(file, HEADER_SEARCH_ROWS))
+    separator = max(";\t,", key=lambda mark: sum(mark in line for line in lines))
+    rows = [[cell.strip() for cell in row if cell.strip()] for row in csv.reader(lines, delimiter=separator)]
+    # A title above the header fills one cell, and pandas leaves only its index without a name.
+    widest = max(map(len, rows), default=0)
+    names = next((row for row in rows if len(row) >= max(widest - 1, 1)), [])
+    return names, "." if separator == "," else None

@@ -14,6 +14,7 @@ from luti_sim.errors import InputError
 
 Rename: TypeAlias = Callable[[str], str]
 INTERCEPT = "Intercept"
+MAX_NODES = 200  # in one factor, which keeps the recursion below shallow
 # NumPy's functions that go by another name here, or that are arithmetic on their arguments a and b.
 REWRITES = MappingProxyType(
     {
@@ -100,9 +101,12 @@ def identifier(text: str) -> str:
 
 def _parse(code: str) -> ast.expr:
     try:
-        return ast.parse(code, mode="eval").body
+        tree = ast.parse(code, mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise _NoFormula from None
+    if sum(1 for _ in ast.walk(tree)) > MAX_NODES:
+        raise _NoFormula
+    return tree
 
 
 def _quoted(node: ast.AST) -> str | None:
