@@ -128,6 +128,22 @@ def test_attributes_aggregate_by_sum_mean_weighted_mean_and_category():
         load_region(grid.settings(attributes=[{"file": table[:5], "zone": "ward", "columns": {"v": "v"}}]))
 
 
+def test_places_are_picked_by_any_openstreetmap_tag(tmp_path):
+    lonlat = grid.wards().centroid.to_crs(4326).get_coordinates().to_numpy()
+    kinds = {0: "school", 1: "cafe", 4: "school"}
+    nodes = "".join(
+        f'<node id="{i + 1}" lon="{lonlat[i, 0]}" lat="{lonlat[i, 1]}">'
+        f'<tag k="amenity" v="{kind}"/><tag k="name" v="{kind} {i}"/></node>'
+        for i, kind in kinds.items()
+    )
+    (path := tmp_path / "map.osm").write_text(f'<osm version="0.6">{nodes}</osm>')
+    source = {"file": path, "where": {"amenity": "school"}, "label": "name"}
+    schools = load_region(grid.settings(places={"schools": source})).places["schools"]
+    order = schools.labels.argsort()
+    assert schools.labels[order].tolist() == ["school 0", "school 4"]
+    np.testing.assert_allclose(schools.xy[order], [grid.centre(0), grid.centre(4)], atol=0.1)
+
+
 def test_swapped_or_unstated_coordinates_are_named():
     with pytest.raises(InputError, match="not swapped"):
         load_region(grid.settings(places={"centre": {"point": [50.84, 4.35], "crs": "EPSG:4326"}}))

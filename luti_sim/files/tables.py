@@ -1,5 +1,6 @@
 """Tables and map layers in any supported format, read for the columns that the settings name."""
 
+import re
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,11 +11,13 @@ import pandas as pd
 
 from luti_sim.arrays import Flags, Floats
 from luti_sim.errors import InputError, examples, located, require_known, suggest
-from luti_sim.files.cells import as_numbers, as_text, loose
+from luti_sim.files.cells import as_numbers, as_text, composed, loose
+from luti_sim.files.osm_features import read_features
 from luti_sim.files.sources import Source, file_name, local_path
 
 SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
-MAP_LAYERS = {".gpkg", ".shp", ".geojson", ".json", ".fgb", ".zip", ".pbf", ".osm"}
+OPENSTREETMAP = {".pbf", ".osm"}
+MAP_LAYERS = {".gpkg", ".shp", ".geojson", ".json", ".fgb", ".zip", *OPENSTREETMAP}
 HEADER_SEARCH_ROWS = 50
 
 
@@ -32,6 +35,9 @@ class Table:
     def at(self, column: str) -> str:
         return f"{self.name}, column '{column}'"
 
+    def only(self, kept: Flags) -> "Table":
+        return self if kept.all() else Table(self.rows[kept], self.name, self.decimal)
+
     def text(self, column: str) -> pd.Series:
         """Cells as trimmed text; empty cells are ''."""
         return as_text(self.rows[column])
@@ -46,10 +52,14 @@ class Table:
             )
         return ids
 
-    def numbers(self, column: str, *, least: float | None = None, gaps: bool = False) -> Floats:
-        """Cells as numbers. Empty cells are an error, or NaN if `gaps`."""
+    def counts(self, column: str) -> Floats:
+        """Cells as amounts of zero or more, such as jobs."""
+        return self.numbers(column, least=0, large=True)
+
+    def numbers(self, column: str, *, least: float | None = None, gaps: bool = False, large: bool = False) -> Floats:
+        """Cells as numbers. Empty cells are an error, or NaN if `gaps`. If `large`, all may be in the thousands."""
         with located(self.at(column)):
-            values = as_numbers(self.rows[column], self.decimal)
+            values = as_numbers(self.rows[column], self.decimal, large=large)
             if not gaps and np.isnan(values).any():
                 empty = self.rows.index[np.isnan(values)]
                 raise InputError(
@@ -82,16 +92,16 @@ def read_table(source: Source, columns: Iterable[str | None]) -> Table:
     """Read the named columns, and the geometry if there is one. Rows keep their number in the file."""
     name = file_name(source.file)
     wanted = list(dict.fromkeys(column for column in [*columns, *source.where] if column is not None))
-    cells, has_header = _read_cells(source, name)
+    cells, has_header = _read_cells(source, name, wanted)
     with located(name):
         rows = _named_columns(cells, wanted) if has_header else _below_header(cells, wanted)
     if not len(rows):
         raise InputError(f"{name}: there are no rows. Check the file, and its 'sheet' or 'layer'.")
     table = Table(rows, name, source.decimal)
-    return Table(rows[table.matching(source.where)], name, source.decimal) if source.where else table
+    return table.only(table.matching(source.where))
 
 
-def _read_cells(source: Source, name: str) -> tuple[pd.DataFrame, bool]:
+def _read_cells(source: Source, name: str, wanted: list[str]) -> tuple[pd.DataFrame, bool]:
     """The file's cells, and whether its format names the columns itself."""
     if isinstance(source.file, pd.DataFrame):
         frame = source.file
@@ -100,12 +110,14 @@ def _read_cells(source: Source, name: str) -> tuple[pd.DataFrame, bool]:
     suffix = path.suffix.lower()
     try:
         if suffix in SPREADSHEETS:
-            return _read_sheet(path, source.sheet), False
+            return _read_sheet(path, source.sheet, wanted), False
         if suffix in {".parquet", ".geoparquet"}:
             return _read_parquet(path), True
+        if suffix in OPENSTREETMAP and source.layer is None:
+            return read_features(path, next(iter(source.where), None), wanted), True
         if suffix in MAP_LAYERS:
             return _read_layer(path, source), True
-        return _read_delimited(path, source.encoding), False
+        return _read_delimited(path, source.encoding, wanted), False
     except InputError:
         raise
     except UnicodeError:
@@ -120,12 +132,19 @@ def _read_cells(source: Source, name: str) -> tuple[pd.DataFrame, bool]:
         ) from None
 
 
-def _read_sheet(path: Path, name: str | None) -> pd.DataFrame:
+def _read_sheet(path: Path, name: str | None, wanted: list[str]) -> pd.DataFrame:
     from python_calamine import CalamineWorkbook
 
     with CalamineWorkbook.from_path(path) as book, located(path.name):
-        name = require_known(name or book.sheet_names[0], book.sheet_names, "sheet")
-        cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+        first, *others = book.sheet_names
+        sheet = book.get_sheet_by_name(require_known(name or first, book.sheet_names, "sheet"), load_merged_cells=False)
+        cells = sheet.to_python(skip_empty_area=False)
+        top = [cell for row in cells[:HEADER_SEARCH_ROWS] for cell in row]
+        if name is None and others and wanted and not _names_among(top, wanted):
+            raise InputError(
+                f"the first sheet, '{first}', has none of the columns {examples(wanted)}. "
+                f"Name another under 'sheet': {examples(others, 20)}."
+            )
     return pd.DataFrame(cells, dtype=object)
 
 
@@ -148,34 +167,45 @@ def _read_layer(path: Path, source: Source) -> pd.DataFrame:
     return pyogrio.read_dataframe(path, layer=source.layer, encoding=encoding)
 
 
-def _read_delimited(path: Path, encoding: str) -> pd.DataFrame:
+def _read_delimited(path: Path, encoding: str, wanted: list[str]) -> pd.DataFrame:
     import duckdb
 
+    lines = path.read_text(encoding=encoding).split("\n", HEADER_SEARCH_ROWS)
+    if "\0" in lines[0]:  # UTF-16 with no byte-order mark passes for UTF-8
+        raise UnicodeError
+    # The commas of a title would be taken for the table's separator, so the text starts at the header.
+    top = (re.split(r'[,;|\t"\ufeff]', line) for line in lines[:HEADER_SEARCH_ROWS])
+    start = next((number for number, cells in enumerate(top) if _names_among(cells, wanted) == len(wanted)), 0)
     # DuckDB knows few encodings and reads a path as a pattern, so it gets a UTF-8 copy under a plain name.
     with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
         copy = Path(folder) / "table.csv"
-        copy.write_text(path.read_text(encoding=encoding), encoding="utf-8")
+        copy.write_text("\n".join(lines[start:]), encoding="utf-8")
         query = (
             "from read_csv(?, all_varchar=true, header=false, null_padding=true, comment='', "
             "quote='\"', escape='\"', parallel=false)"
         )
-        return database.sql(query, params=[str(copy)]).to_arrow_table().to_pandas()
+        cells = database.sql(query, params=[str(copy)]).to_arrow_table().to_pandas()
+    return cells.set_axis(cells.index + start)
 
 
 def _plain_name(name: Any) -> str:
-    return " ".join(str(name).split()).casefold()
+    return " ".join(composed(str(name)).split()).casefold()
+
+
+def _names_among(cells: Iterable[Any], wanted: list[str]) -> int:
+    """How many of the wanted columns these cells name."""
+    names = set(map(_plain_name, cells))
+    return sum(_plain_name(column) in names for column in wanted)
 
 
 def _below_header(cells: pd.DataFrame, wanted: list[str]) -> pd.DataFrame:
     """The header is the first row that holds the named columns. Empty rows are skipped."""
-    names = {_plain_name(column) for column in wanted}
-    top = [as_text(row).tolist() for _, row in cells.head(HEADER_SEARCH_ROWS).iterrows()]
+    head = cells.head(HEADER_SEARCH_ROWS).to_numpy(dtype=object)
+    top = as_text(pd.Series(head.ravel())).to_numpy().reshape(head.shape).tolist()
     if not top:
         raise InputError("the file is empty.")
-    scores = [(len(names & set(map(_plain_name, row))), row) for row in top]
-    best = max(score for score, _ in scores)
-    widths = [sum(map(bool, row)) for row in top]
-    header = [score for score, _ in scores].index(best) if best else widths.index(max(widths))
+    scores = [_names_among(row, wanted) for row in top]
+    header = int(np.argmax(scores if any(scores) else [sum(map(bool, row)) for row in top]))
     rows = cells.iloc[header + 1 :]
     filled = np.array([(as_text(rows[column]) != "").to_numpy(dtype=bool) for column in rows])
     named = _named_columns(rows[filled.any(axis=0)].set_axis(top[header], axis=1), wanted)
@@ -206,4 +236,5 @@ def _named_columns(frame: pd.DataFrame, wanted: list[str]) -> pd.DataFrame:
     rows = pd.DataFrame(found, index=frame.index)
     if getattr(frame, "active_geometry_name", None):
         rows = rows.set_geometry(frame.geometry.array)
-    return rows.set_axis(rows.index + 1)
+    # People count rows from 1. OpenStreetMap features keep their ids.
+    return rows.set_axis(rows.index + 1) if pd.api.types.is_integer_dtype(rows.index) else rows

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import yaml
 
 from luti_sim.errors import InputError
+from luti_sim.files.cells import composed
 
 KeyPath: TypeAlias = tuple[str | int, ...]
 MAX_VALUES = 200_000
@@ -45,8 +46,8 @@ def read_yaml(path: Path) -> Document:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""
         raise InputError(
-            f"{path.name}{line}: not valid YAML ({getattr(error, 'problem', error)}). "
-            "Save it as UTF-8, indent with spaces, and quote text that holds ': ' or '#'."
+            f"{path.name}{line}: not valid YAML ({str(getattr(error, 'problem', error)).splitlines()[0]}). "
+            "Save it as UTF-8, use plain spaces and no tabs or no-break spaces, and quote text that holds ': ' or '#'."
         ) from None
     if not isinstance(root, yaml.MappingNode):
         raise InputError(f"{path.name}: expected lines of 'key: value'. 'luti-sim init' writes an example.")
@@ -63,15 +64,17 @@ def _plain(node: yaml.Node, at: KeyPath, path: Path, lines: dict[KeyPath, str]) 
     if isinstance(node, yaml.ScalarNode):
         if node.tag.endswith(":null"):
             return None
-        return _absolute(node.value, path, lines[at]) if _is_path(at) else node.value
+        return _absolute(node.value, path, lines[at]) if _is_path(at) else composed(node.value)
     is_list = isinstance(node, yaml.SequenceNode)
     values: dict[str | int, Any] = {}
     for index, entry in enumerate(node.value):
         mark, child = (entry, entry) if is_list else entry
-        key = index if is_list else str(mark.value)
+        key = index if is_list else composed(str(mark.value))
         line = f"{path.name}, line {mark.start_mark.line + 1}"
         if key in values:
             raise InputError(f"{line}: '{key}' is given twice. Keep one.")
+        if isinstance(node, yaml.MappingNode) and node.flow_style and str(key).isdigit() and child.value == "":
+            raise InputError(f"{line}: the comma before {key} ends a value. Write numbers like 0.05 and 450000.")
         lines[(*at, key)] = line
         values[key] = _plain(child, (*at, key), path, lines)
     return list(values.values()) if is_list else values

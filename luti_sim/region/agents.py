@@ -8,8 +8,9 @@ import pandas as pd
 
 from luti_sim.arrays import Floats, Ints, round_to_total
 from luti_sim.errors import InputError, Problems, examples
-from luti_sim.files.cells import loose
+from luti_sim.files.cells import loose, short_of_zeros, usual_spellings
 from luti_sim.files.tables import Table, read_table
+from luti_sim.files.total_rows import check_total_column, total_category, without_total_rows
 from luti_sim.region.levels import Level
 from luti_sim.region.matching import match_rows, report_unmatched, require_one_row_each
 from luti_sim.region.spec import AgentsSpec
@@ -32,19 +33,28 @@ class Census:
 
 def read_agents(agent: str, spec: AgentsSpec, zones: Zones, problems: Problems) -> Census:
     """`agent` is `jobs` or `households`. Coarser counts are spread by area."""
-    wide_columns = (spec.segments or {}).values()
-    table = read_table(spec, [spec.zone, spec.x, spec.y, spec.segment, spec.count, *wide_columns, *spec.cross])
+    level = zones.level(spec.level)
+    counted: list[str | None] = [*spec.segments.values()] if spec.segments else [spec.count]
+    table = read_table(spec, [spec.zone, spec.x, spec.y, spec.segment, *counted, *spec.cross])
+    table = without_total_rows(table, [spec.zone], counted, problems.notes, level.ids if spec.zone else None)
+    wide = np.array([table.counts(column) if column else np.ones(len(table)) for column in counted])
+    zone = _zones_of_rows(table, spec, zones, wide.sum(axis=0), agent, problems)
+    table, wide, zone = table.only(zone >= 0), wide[:, zone >= 0], zone[zone >= 0]
     if spec.segments:
         names = list(spec.segments)
-        wide = np.array([table.numbers(column, least=0) for column in spec.segments.values()])
-        zone = _zones_of_rows(table, spec, zones, wide.sum(axis=0), agent, problems)
+        check_total_column(table, spec.segments, wide, problems.notes)
         if spec.zone:
             require_one_row_each(table, spec.zone, zone)
         segment, zone, amounts = np.repeat(np.arange(len(names)), len(table)), np.tile(zone, len(names)), wide.ravel()
     else:
-        amounts = table.numbers(spec.count, least=0) if spec.count else np.ones(len(table))
+        amounts = wide[0]
+        for column, groups in ({spec.segment: spec.groups, **spec.cross} if spec.segment else {}).items():
+            meant = [*spec.where.get(column, []), *(code for codes in (groups or {}).values() for code in codes)]
+            kept = ~total_category(table, column, amounts, zone, meant, problems.notes)
+            table, zone, amounts = table.only(kept), zone[kept], amounts[kept]
         names, segment = _crossed_segments(table, spec, amounts, agent, problems)
-        zone = _zones_of_rows(table, spec, zones, amounts, agent, problems)
+        if spec.zone and spec.count:
+            _note_repeats(table, [spec.zone, spec.segment, *spec.cross], problems)
     if "total" in names or len(names) > MAX_SEGMENTS:
         raise InputError(
             f"{table.name}: the segments are {examples(names)} ({len(names):,} in all). There may be {MAX_SEGMENTS}, "
@@ -52,8 +62,7 @@ def read_agents(agent: str, spec: AgentsSpec, zones: Zones, problems: Problems) 
         )
     # Adding in order of size makes the sums, and so the rounding, independent of the order of the rows.
     rows = np.argsort(amounts, kind="stable")
-    rows = rows[(zone[rows] >= 0) & (segment[rows] >= 0)]
-    level = zones.level(spec.level)
+    rows = rows[segment[rows] >= 0]
     size = len(level)
     counts = np.bincount(segment[rows] * size + zone[rows], amounts[rows], len(names) * size).reshape(-1, size)
     if not 1 <= counts.sum() <= MAX_AGENTS:
@@ -79,10 +88,21 @@ def _zones_of_rows(
     zone = zones.containing(zones.projection.points(table, spec))
     if (lost := zone < 0).any():
         found = f"{lost.sum():,} points lie in no zone (rows {examples(table.rows.index[lost])})"
+        if lost.all():
+            raise InputError(f"{table.name}: all {found}. Check 'crs', and that x and y are not swapped.")
         report_unmatched(
             f"{table.name}: {found}, holding {amounts[lost].sum():,.0f} {agent}", drop=drop, problems=problems
         )
     return zone
+
+
+def _note_repeats(table: Table, keys: list[str | None], problems: Problems) -> None:
+    """Repeats are right for establishments, and wrong for a table of several years."""
+    if (again := table.rows.duplicated(list(filter(None, keys)))).any():
+        problems.notes.append(
+            f"{table.name}: {again.sum():,} rows repeat the zone and segment of an earlier one "
+            f"(rows {examples(table.rows.index[again])}). They are added up; 'where' can pick one year's."
+        )
 
 
 def _crossed_segments(
@@ -104,10 +124,7 @@ def _segments_of_rows(
         return ["all"], np.zeros(len(table), dtype=np.int64)
     codes = table.ids(spec.segment)
     if spec.groups is None:
-        # Spellings that differ only in letter case are one segment, named by the commonest.
-        spellings = codes.value_counts().sort_index().sort_values(ascending=False, kind="stable").index.to_series()
-        usual = spellings.groupby(spellings.str.lower()).first()
-        segment, names = pd.factorize(codes.str.lower().map(usual), sort=True)
+        segment, names = pd.factorize(usual_spellings(codes, table.at(spec.segment), problems.notes), sort=True)
         return list(names), segment
     code, distinct = pd.factorize(codes)
     segment = _group_codes(pd.Series(distinct), spec.groups, spec.digits, table.at(spec.segment))[code]
@@ -122,6 +139,13 @@ def _segments_of_rows(
 
 def _group_codes(codes: pd.Series, groups: dict[str, list[str]], digits: int | None, where: str) -> Ints:
     """The group of each code, or -1. A range takes a code by its whole part, so 12-45 takes 45.21."""
+    longest, short = codes.str.len().max(), short_of_zeros(codes)
+    # Codes of many lengths are a hierarchy, and short ones that `digits` leaves whole keep their value.
+    if digits and digits < longest and set(short.str.len()) == {longest - 1}:
+        raise InputError(
+            f"{where}: the codes {examples(short)} are a digit shorter than the rest, as when a spreadsheet strips "
+            "leading zeros, so 'digits' could put them in the wrong group. Give every code all its digits."
+        )
     numbers = pd.to_numeric(codes.str.extract(r"^[A-Za-z]?\s*(\d+)", expand=False).str[:digits])
     numbers = numbers.to_numpy(dtype=float, na_value=np.nan)
     member = np.zeros((len(groups), len(codes)), dtype=bool)

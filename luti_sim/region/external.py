@@ -9,6 +9,7 @@ from luti_sim.arrays import Floats, Ints
 from luti_sim.errors import InputError, examples
 from luti_sim.files.cells import find_ids
 from luti_sim.files.tables import read_table
+from luti_sim.files.total_rows import without_total_rows
 from luti_sim.network.graph import Network
 from luti_sim.region.coordinates import Projection
 from luti_sim.region.spec import ExternalSpec
@@ -41,11 +42,12 @@ class External:
 
 def read_external(spec: ExternalSpec, projection: Projection) -> External:
     table = read_table(spec, [spec.id, spec.x, spec.y, spec.node, spec.minutes, *spec.columns.values()])
+    table = without_total_rows(table, [spec.id], list(spec.columns.values()), None)
     ids = table.ids(spec.id)
-    if ids.duplicated().any():
-        raise InputError(f"{table.at(spec.id)}: {examples(ids[ids.duplicated()])} stand twice. Keep one row each.")
+    if (twice := ids[ids.duplicated()]).size:
+        raise InputError(f"{table.at(spec.id)}: the ids {examples(twice)} stand twice. Keep one row each.")
     order = ids.argsort().to_numpy()
-    amounts = {name: table.numbers(column, least=0)[order] for name, column in spec.columns.items()}
+    amounts = {name: table.counts(column)[order] for name, column in spec.columns.items()}
     for agent in {name.partition(".")[0] for name in amounts} - set(amounts):
         amounts[agent] = np.sum([values for name, values in amounts.items() if name.startswith(f"{agent}.")], axis=0)
     return External(

@@ -8,13 +8,14 @@ from luti_sim.errors import InputError, Problems, examples, located, require_kno
 from luti_sim.files.cells import as_text, find_ids
 from luti_sim.files.sources import file_name, local_path
 from luti_sim.files.tables import read_table
+from luti_sim.files.total_rows import without_total_rows
 from luti_sim.region.spec import MatrixSpec, ZoneOrder
 
 
 def read_matrix(spec: MatrixSpec, ids: pd.Index, problems: Problems) -> Floats:
     """Origins by destinations, in the order of `ids`. A pair that the file leaves out is NaN."""
     name = file_name(spec.file)
-    matrix, strangers = _from_omx(spec, ids) if spec.matrix else _from_table(spec, ids)
+    matrix, strangers = _from_omx(spec, ids) if spec.matrix else _from_table(spec, ids, problems)
     if np.isnan(matrix).all():
         raise InputError(f"{name}: none of its zones ({examples(strangers)}) is one of ours ({examples(ids)}).")
     if (matrix < 0).any():
@@ -31,8 +32,9 @@ def pairs(marked: np.ndarray, ids: pd.Index) -> str:
     return examples((f"{ids[origin]} to {ids[end]}" for origin, end in np.argwhere(marked)[:4]), 3)
 
 
-def _from_table(spec: MatrixSpec, ids: pd.Index) -> tuple[Floats, pd.Series]:
+def _from_table(spec: MatrixSpec, ids: pd.Index, problems: Problems) -> tuple[Floats, pd.Series]:
     table = read_table(spec, [spec.origin, spec.destination, spec.value])
+    table = without_total_rows(table, [spec.origin, spec.destination], [spec.value], problems.notes, ids)
     ends = pd.concat([table.ids(str(spec.origin)), table.ids(str(spec.destination))])
     codes, distinct = pd.factorize(ends)
     found = find_ids(pd.Series(distinct), ids)

@@ -13,6 +13,7 @@ from luti_sim.files.cells import as_text, find_ids
 from luti_sim.files.hdf import read_stored_frame
 from luti_sim.files.sources import Download, file_name, local_path
 from luti_sim.files.tables import Table, read_table
+from luti_sim.files.total_rows import without_total_rows
 from luti_sim.network.capacities import DEFAULT_CLASSES, link_capacities, link_lanes
 from luti_sim.network.foreign import graph_tables, osmnx_minutes, read_graphml
 from luti_sim.network.graph import Network
@@ -21,17 +22,21 @@ from luti_sim.region.links import AMOUNTS, amount, stored, with_amounts
 from luti_sim.region.spec import LinksSpec, NetworkSpec, NodesSpec
 from luti_sim.region.zones import Zones
 
-PLAUSIBLE_KMH = (2, 200)
+PLAUSIBLE_KMH = (2.5, 200)  # a motorway timed in seconds comes out at 2.2
+PLAUSIBLE_DETOUR = (0.7, 10)  # a straight road measured in miles comes out at 0.62
+VEHICLES = {"capacity", "background"}
 YES, NO = {"true", "yes", "1", "y", "t"}, {"false", "no", "0", "n", "f"}
 
 
 def read_roads(spec: NetworkSpec, zones: Zones, problems: Problems) -> Network:
     if spec.nodes and spec.links:
-        name, network = file_name(spec.links.file), _from_tables(spec.nodes, spec.links, spec.crs, zones)
+        name, network = file_name(spec.links.file), _from_tables(spec.nodes, spec.links, spec.crs, zones, problems)
     else:
         name, network = file_name(spec.file), _from_file(spec, zones)
-    with located(name):
+    timed_by = (spec.links.minutes or spec.links.kmh) if spec.links else spec.minutes
+    with located(f"{name}, column '{timed_by}'" if timed_by else name):
         _check_speeds(network)
+    with located(name):
         network = network.in_canonical_order()
         network = replace(network, tags=_with_capacities(network))
         if zones.nodes is not None:
@@ -69,22 +74,26 @@ def own_nodes(network: Network, ids: pd.Series) -> Ints:
     return nodes
 
 
-def _from_tables(node_spec: NodesSpec, spec: LinksSpec, crs: str | None, zones: Zones) -> Network:
+def _from_tables(node_spec: NodesSpec, spec: LinksSpec, crs: str | None, zones: Zones, problems: Problems) -> Network:
     nodes = read_table(node_spec, [node_spec.id, node_spec.x, node_spec.y, *node_spec.no_through])
     two_way_column = spec.two_way if isinstance(spec.two_way, str) else None
     amounts = {name: column for name in AMOUNTS if (column := getattr(spec, name))}
     columns = [spec.from_, spec.to, spec.minutes, spec.km, spec.kmh, two_way_column, *spec.tags, *amounts.values()]
+    nodes = without_total_rows(nodes, [node_spec.id], [node_spec.x, node_spec.y], problems.notes)
     links = read_table(spec, columns)
     xy = zones.projection.points(nodes, node_spec.model_copy(update={"crs": node_spec.crs or crs}))
     ids = _node_index(nodes.ids(node_spec.id), nodes.at(node_spec.id))
+    links = without_total_rows(links, [spec.from_, spec.to], [spec.minutes or spec.km], problems.notes, ids)
     tail, head = (_ends(links, column, ids) for column in (spec.from_, spec.to))
-    km = links.numbers(spec.km, least=0) if spec.km else _straight_km(xy, tail, head)
+    km = _lengths(links, spec.km, _straight_km(xy, tail, head))
     minutes = (
         links.numbers(spec.minutes, least=0) if spec.minutes else 60 * km / links.numbers(str(spec.kmh), least=0.1)
     )
     through = ~nodes.matching(node_spec.no_through) if node_spec.no_through else np.ones(len(ids), dtype=bool)
     tags = pd.DataFrame({column: links.text(column) for column in spec.tags}, index=links.rows.index)
-    tags = tags.assign(**{stored(name): links.numbers(column, least=0) for name, column in amounts.items()})
+    tags = tags.assign(
+        **{stored(name): links.numbers(column, least=0, large=name in VEHICLES) for name, column in amounts.items()}
+    )
     both = _flags(links, two_way_column) if two_way_column else np.full(len(links), spec.two_way)
     return _with_reverse_links(Network(ids, xy, through, tail, head, minutes, km, tags), both)
 
@@ -180,6 +189,21 @@ def _straight_km(xy: Floats, tail: Ints, head: Ints) -> Floats:
     return np.hypot(*(xy[tail] - xy[head]).T) / 1000
 
 
+def _lengths(links: Table, column: str | None, straight: Floats) -> Floats:
+    """Lengths in metres, feet or miles show against the straight line."""
+    if column is None:
+        return straight
+    km = links.numbers(column, least=0)
+    measured = (km > 0) & (straight > 0)
+    detour = np.median(km[measured] / straight[measured]) if measured.any() else 1
+    if not PLAUSIBLE_DETOUR[0] <= detour <= PLAUSIBLE_DETOUR[1]:
+        raise InputError(
+            f"{links.at(column)}: the typical link is {detour:,.2f} times as long as the straight line between its "
+            "nodes. Give lengths in km, not metres or miles, or leave out 'km' to use the straight line."
+        )
+    return km
+
+
 def _with_reverse_links(network: Network, both: Flags) -> Network:
     rows = np.concatenate([np.arange(len(both)), np.flatnonzero(both)])
     return replace(
@@ -198,7 +222,8 @@ def _check_speeds(network: Network) -> None:
     timed = (network.minutes > 0) & (km > 0)
     kmh = np.median(60 * km[timed] / network.minutes[timed]) if timed.any() else np.inf
     if not PLAUSIBLE_KMH[0] <= kmh <= PLAUSIBLE_KMH[1]:
+        sample = examples(f"{minutes:g}" for minutes in network.minutes[:100])
         raise InputError(
-            f"the typical link is driven at {kmh:,.1f} km/h. Give link times in minutes, not seconds or hours, and "
-            "check the nodes' coordinate system."
+            f"the typical link is driven at {kmh:,.1f} km/h (minutes: {sample}). Give link times in minutes, not "
+            "seconds or hours, and check the nodes' coordinate system."
         )

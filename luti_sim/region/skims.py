@@ -18,6 +18,7 @@ from luti_sim.region.travel import WITHIN
 from luti_sim.region.zones import Zones
 
 WALK_KMH = 4.0  # as the crow flies
+SLOWEST_CAR_KMH, SLOWEST_TRANSIT_KMH = 2.0, 1.0  # door to door, as the crow flies
 NO_SERVICE = 9_999  # minutes; travel models write a large number for a pair with no path
 
 
@@ -81,7 +82,7 @@ def read_skims(
         minutes = read_matrix(spec.transit, ids, problems)[inside]
         minutes = np.where((minutes > 0) & (minutes < NO_SERVICE), minutes, np.inf)
         with located(file_name(spec.transit.file)):
-            _check_speed(minutes, zones)
+            _check_speed(minutes, zones, SLOWEST_TRANSIT_KMH)
         transit = Transit(minutes, transit.fare if transit else np.zeros(()))
     if spec.fare:
         if transit is None:
@@ -103,17 +104,17 @@ def car_skims(minutes: Floats, zones: Zones, ids: pd.Index) -> Skims:
             f"{unknown.sum():,} pairs of zones have no time by car ({pairs(unknown, ids)}). Every pair needs one "
             f"above 0 and below {NO_SERVICE:,} minutes; check the ids and the 'scale'."
         )
-    _check_speed(minutes[:, :count], zones)
+    _check_speed(minutes[:, :count], zones, SLOWEST_CAR_KMH)
     return Skims(zones, np.ascontiguousarray(minutes[:, :count]), minutes[:, count:].copy())
 
 
-def _check_speed(minutes: Floats, zones: Zones) -> None:
+def _check_speed(minutes: Floats, zones: Zones, slowest: float) -> None:
     """Seconds, hours and hundredths of minutes show in the speed."""
     rows = slice(None, None, -(-len(minutes) // 200))
     km = np.linalg.norm(zones.xy[rows, None] - zones.xy, axis=-1) / 1000
     timed = np.isfinite(minutes[rows]) & (km > 0)
     kmh = np.median(60 * km[timed] / minutes[rows][timed]) if timed.any() else 0
-    if len(minutes) > 1 and not PLAUSIBLE_KMH[0] / 2 <= kmh <= PLAUSIBLE_KMH[1]:
+    if len(minutes) > 1 and not slowest <= kmh <= PLAUSIBLE_KMH[1]:
         raise InputError(
             f"the typical trip is made at {kmh:,.1f} km/h. Give minutes, or convert with 'scale', such as 0.01 for "
             "hundredths of minutes."

@@ -6,23 +6,19 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import shapely
+from scipy.spatial import KDTree
 
-from luti_sim.arrays import Floats, Ints
-from luti_sim.errors import InputError, Problems, examples, located, require_known
+from luti_sim.arrays import Flags, Floats, Ints
+from luti_sim.errors import InputError, Problems, examples, require_known
+from luti_sim.files.cells import short_of_zeros
 from luti_sim.files.tables import Table, read_table
-from luti_sim.region.coordinates import (
-    LOCAL_METRES,
-    Projection,
-    geometries,
-    metric_crs,
-    parse_crs,
-    reproject,
-    stated_crs,
-)
+from luti_sim.files.total_rows import without_total_rows
+from luti_sim.region.coordinates import Projection, in_own_metres
 from luti_sim.region.levels import Level, nest_levels
 from luti_sim.region.spec import ZonesSpec
 
 MAX_ZONES = 30_000
+REMOTE_KM = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,25 +60,24 @@ class Zones:
 def read_zones(spec: ZonesSpec, node_column: str | None, problems: Problems) -> Zones:
     named = [column for level in spec.levels.values() for column in (level.column, level.label)]
     table = read_table(spec, [*named, spec.x, spec.y, spec.area, node_column])
+    if spec.x:
+        id_columns = [level.column for level in spec.levels.values()]
+        table = without_total_rows(table, id_columns, [spec.x, spec.y], problems.notes)
     if len(table) > MAX_ZONES:
         raise InputError(f"{table.name}: has {len(table):,} zones; the limit is {MAX_ZONES:,}. Merge or select zones.")
     ids = _level_ids(table, spec, problems)
     ids = ids.sort_values(list(ids)[::-1], key=_natural)
     table = Table(table.rows.loc[ids.index], table.name, table.decimal)
     labels = {name: table.text(level.label) if level.label else "" for name, level in spec.levels.items()}
-    shapes, projection = _in_metres(table, spec, problems)
-    area = table.numbers(spec.area) if spec.area else shapely.area(shapes) / 1e6
-    if (area <= 0).any():
-        raise InputError(
-            f"{table.name}: {(area <= 0).sum():,} zones have no area ({examples(ids.iloc[:, 0][area <= 0])}). "
-            "Give polygons, or a column of areas in km2 under 'area'."
-        )
+    names = ids.iloc[:, 0]
+    shapes, projection = in_own_metres(table, spec, problems.notes)
+    shapes = _repaired(shapes, names, table.name, problems)
+    area = _areas(table, spec.area, shapes, names)
     xy = shapely.get_coordinates(shapely.centroid(shapes))
-    extent = np.hypot(*np.ptp(shapely.get_coordinates(shapes), axis=0)) / 1000
-    if spec.area and len(area) > 3 and area.sum() > 10 * extent**2:
-        raise InputError(
-            f"{table.at(spec.area)}: the areas add up to {area.sum():,.0f}, but the region is {extent:,.0f} km "
-            "across. Give areas in km2."
+    if (remote := _remote(xy, area)).any():
+        problems.notes.append(
+            f"{table.name}: {remote.sum():,} zones lie over {REMOTE_KM} km from every other "
+            f"({examples(names[remote])}). Unless they are islands, check their coordinates."
         )
     discs = shapely.area(shapes) == 0
     shapes[discs] = shapely.buffer(shapely.points(xy[discs]), 1000 * np.sqrt(area[discs] / np.pi), quad_segs=4)
@@ -101,6 +96,12 @@ def _level_ids(table: Table, spec: ZonesSpec, problems: Problems) -> pd.DataFram
     finest = next(iter(spec.levels))
     for name, level in spec.levels.items():
         ids[name] = table.ids(level.column) if level.column else ids[finest].str[: level.prefix]
+        if level.prefix and (short := short_of_zeros(ids[finest])).size:
+            problems.add(
+                f"{table.at(str(spec.levels[finest].column))}: {len(short):,} ids are shorter than the rest "
+                f"({examples(short)}), as when a spreadsheet strips leading zeros, so 'prefix' would put them in the "
+                f"wrong '{name}'. Restore the zeros, or give that level a 'column'."
+            )
     if (twice := ids[finest][ids[finest].duplicated()]).size:
         problems.add(
             f"{table.at(str(spec.levels[finest].column))}: {twice.nunique():,} ids stand in more than one row "
@@ -118,21 +119,38 @@ def _level_ids(table: Table, spec: ZonesSpec, problems: Problems) -> pd.DataFram
     return pd.DataFrame(ids).drop_duplicates(finest)
 
 
-def _in_metres(table: Table, spec: ZonesSpec, problems: Problems) -> tuple[np.ndarray, Projection]:
-    shapes = geometries(table, spec)
-    bounds = shapely.total_bounds(shapes)
-    with located(table.name):
-        native = stated_crs(table, spec)
-        if native is not None:
-            metric = metric_crs(native, (bounds[:2] + bounds[2:]) / 2)
-            shapes = shapely.transform(shapes, lambda xy: reproject(xy, native, metric))
-        elif np.abs(bounds).max() <= 360:
-            raise InputError("has no coordinate system, and its coordinates look like degrees. State it under 'crs'.")
-        else:
-            metric = parse_crs(LOCAL_METRES)
-            problems.notes.append(f"{table.name} states no coordinate system, so its coordinates are taken as metres.")
+def _repaired(shapes: np.ndarray, ids: pd.Series, name: str, problems: Problems) -> np.ndarray:
     shapes = shapes.copy()
     if (invalid := ~shapely.is_valid(shapes)).any():
         shapes[invalid] = shapely.make_valid(shapes[invalid], method="structure", keep_collapsed=False)
-        problems.notes.append(f"{table.name}: {invalid.sum():,} invalid polygons were repaired.")
-    return shapes, Projection(native, metric, shapely.total_bounds(shapes))
+        problems.notes.append(f"{name}: {invalid.sum():,} invalid polygons were repaired ({examples(ids[invalid])}).")
+    if (flat := shapely.is_empty(shapes)).any():
+        raise InputError(f"{name}: {flat.sum():,} polygons enclose nothing ({examples(ids[flat])}). Draw them again.")
+    return shapes
+
+
+def _areas(table: Table, column: str | None, shapes: np.ndarray, ids: pd.Series) -> Floats:
+    """In km2. A stated area may be less than the polygon's, as that of the land alone is, but not much more."""
+    drawn = shapely.area(shapes) / 1e6
+    area = table.numbers(column) if column else drawn
+    if (area <= 0).any():
+        raise InputError(
+            f"{table.name}: {(area <= 0).sum():,} zones have no area ({examples(ids[area <= 0])}). "
+            "Give polygons, or a column of areas in km2 under 'area'."
+        )
+    extent = np.hypot(*np.ptp(shapely.get_coordinates(shapes), axis=0)) / 1000
+    if drawn.all():
+        too_large, room = area.sum() > 5 * drawn.sum(), f"the polygons cover {drawn.sum():,.0f} km2"
+    else:
+        too_large, room = len(area) > 3 and area.sum() > 10 * extent**2, f"the region is {extent:,.0f} km across"
+    if column and too_large:
+        raise InputError(f"{table.at(column)}: the areas add up to {area.sum():,.0f}, but {room}. Give areas in km2.")
+    return area
+
+
+def _remote(xy: Floats, area: Floats) -> Flags:
+    """The zones whose nearest neighbour is further off than their sizes explain."""
+    if len(xy) < 3:
+        return np.zeros(len(xy), dtype=bool)
+    metres, nearest = KDTree(xy).query(xy, k=2)
+    return metres[:, 1] / 1000 > REMOTE_KM + 2 * np.sqrt(area + area[nearest[:, 1]])

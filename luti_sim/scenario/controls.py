@@ -12,6 +12,7 @@ from luti_sim.arrays import Floats, round_to_total, shares
 from luti_sim.errors import InputError, Problems, examples, located, require_known
 from luti_sim.files.cells import find_ids
 from luti_sim.files.tables import read_table
+from luti_sim.files.total_rows import without_total_rows
 from luti_sim.region.agents import MAX_AGENTS
 from luti_sim.region.levels import Level
 from luti_sim.scenario.agent_spec import AgentSpec, Period, TotalRow, TotalsTable
@@ -104,7 +105,7 @@ def _interpolate(rows: list[TotalRow], years: range, base: float) -> Floats:
 
 
 def _stated_totals(spec: AgentSpec, segments: list[str], areas: Level) -> dict[tuple[str | None, int], list[TotalRow]]:
-    rows = _rows(spec.totals)
+    rows = _rows(spec.totals, segments)
     if any((row.zone is None) != (spec.totals_level is None) for row in rows):
         raise InputError("totals by sub-region need 'totals_level', and a 'zone' in every row.")
     zones = pd.Series([row.zone or areas.ids[0] for row in rows], dtype=str)
@@ -121,10 +122,12 @@ def _stated_totals(spec: AgentSpec, segments: list[str], areas: Level) -> dict[t
     return dict(stated)
 
 
-def _rows(totals: Any) -> list[TotalRow]:
+def _rows(totals: Any, segments: list[str]) -> list[TotalRow]:
     if isinstance(totals, TotalsTable):
         table = read_table(totals, [totals.year, totals.total, totals.segment, totals.zone])
-        columns = {"year": table.numbers(totals.year), "total": table.numbers(totals.total, least=0)}
+        table = without_total_rows(table, [totals.year, totals.zone], [], None)
+        table = without_total_rows(table, [totals.segment], [], None, pd.Index(segments))
+        columns = {"year": table.numbers(totals.year), "total": table.counts(totals.total)}
         if (columns["year"] % 1).any():
             raise InputError(f"{table.at(totals.year)}: years must be whole numbers.")
         columns |= {key: table.ids(name).to_numpy() for key in ("segment", "zone") if (name := getattr(totals, key))}

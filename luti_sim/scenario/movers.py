@@ -9,6 +9,7 @@ from luti_sim.arrays import Floats, Ints
 from luti_sim.errors import InputError, Problems, examples
 from luti_sim.files.cells import find_ids
 from luti_sim.files.tables import read_table
+from luti_sim.files.total_rows import without_total_rows
 from luti_sim.region.levels import Level
 from luti_sim.region.matching import match_rows
 from luti_sim.scenario.agent_spec import MoversTable
@@ -27,7 +28,9 @@ class Movers:
 
 def read_movers(spec: MoversTable, segments: list[str], finest: Level, problems: Problems) -> Movers:
     table = read_table(spec, [spec.from_, spec.to, spec.segment, spec.count])
-    count = table.numbers(spec.count, least=0) if spec.count else np.ones(len(table))
+    table = without_total_rows(table, [spec.from_, spec.to], [spec.count], problems.notes, finest.ids)
+    table = without_total_rows(table, [spec.segment], [], problems.notes, pd.Index(segments))
+    count = table.counts(spec.count) if spec.count else np.ones(len(table))
     ends = [
         match_rows(table, column, finest, drop=spec.unmatched == "drop", problems=problems, holding=(count, "moves"))
         for column in filter(None, [spec.from_, spec.to])

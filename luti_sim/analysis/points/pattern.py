@@ -9,23 +9,14 @@ from typing import Any, TypeAlias
 import numpy as np
 import shapely
 
-from luti_sim.analysis.points import osm
 from luti_sim.analysis.points.spec import PointsSpec
 from luti_sim.arrays import Floats, Ints
 from luti_sim.errors import InputError, examples, located
 from luti_sim.files.settings import validate
-from luti_sim.files.sources import Download, input_hashes, local_path
+from luti_sim.files.sources import input_hashes
 from luti_sim.files.tables import Table, read_table
 from luti_sim.files.yaml_text import Document, read_yaml
-from luti_sim.region.coordinates import (
-    LOCAL_METRES,
-    Projection,
-    geometries,
-    metric_crs,
-    parse_crs,
-    reproject,
-    stated_crs,
-)
+from luti_sim.region.coordinates import Projection, geometries, in_own_metres, stated_crs
 from luti_sim.region.region import Region, load_region
 from luti_sim.region.spec import Located
 from luti_sim.spatial.window import Window
@@ -69,8 +60,9 @@ def read_pattern(source: PointsSource, options: Mapping[str, Any]) -> Pattern:
     region = None if region_source is None else load_region(region_source)
 
     notes: list[str] = []
-    table = _read_rows(spec)
-    projection = region.zones.projection if region else _own_projection(table, spec.points, notes)
+    named = [spec.points.label, *(each.column or each.category for each in spec.variables.values())]
+    table = read_table(spec.points, [spec.points.x, spec.points.y, *named])
+    projection = region.zones.projection if region else in_own_metres(table, spec.points, notes)[1]
     xy = projection.points(table, spec.points)
     _require_enough(table.name, len(xy), "are left", "Check the file, and its 'where'.")
     with located(document.where("window")):
@@ -90,32 +82,9 @@ def read_pattern(source: PointsSource, options: Mapping[str, Any]) -> Pattern:
     return Pattern(spec, document, region, table, xy, window, projection, notes, inputs)
 
 
-def _read_rows(spec: PointsSpec) -> Table:
-    points = spec.points
-    named = [points.label, *(each.column or each.category for each in spec.variables.values())]
-    if isinstance(points.file, Path | Download) and not points.layer and Path(points.file.name).suffix in osm.SUFFIXES:
-        return osm.read_features(local_path(points.file), points.where, list(filter(None, named)), points.decimal)
-    return read_table(points, [points.x, points.y, *named])
-
-
 def _require_enough(name: str, count: int, which: str, remedy: str) -> None:
     if count < LEAST_POINTS:
         raise InputError(f"{name}: {count} points {which}, and a study needs {LEAST_POINTS}. {remedy}")
-
-
-def _own_projection(table: Table, source: Located, notes: list[str]) -> Projection:
-    """Without a region, the points themselves say which metres to work in."""
-    xy = shapely.get_coordinates(geometries(table, source))
-    with located(table.name):
-        if (native := stated_crs(table, source)) is not None:
-            metric = metric_crs(native, np.median(xy, axis=0))
-            xy = reproject(xy, native, metric)
-        elif np.abs(xy).max() <= 360:
-            raise InputError("has no coordinate system, and its coordinates look like degrees. State it under 'crs'.")
-        else:
-            metric = parse_crs(LOCAL_METRES)
-            notes.append(f"{table.name} states no coordinate system, so its coordinates are taken as metres.")
-    return Projection(native, metric, np.append(xy.min(axis=0), xy.max(axis=0)))
 
 
 def _window(spec: PointsSpec, region: Region | None, projection: Projection, xy: Floats, notes: list[str]) -> Window:
