@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import ROOT
 from invariants import assert_sound
 
 import luti_sim
@@ -95,3 +96,32 @@ def test_common_random_numbers_cut_the_variance_of_a_stations_effect(brussels):
     base, paired = (simulate(brussels(name), changes).counts()[:, -1, 0] for name in ("baseline", "new_station"))
     independent = simulate(brussels("new_station"), changes, seed=2).counts()[:, -1, 0]
     assert (independent - base).var(axis=0).sum() > 10 * (paired - base).var(axis=0).sum()
+
+
+@pytest.fixture(scope="module")
+def full(bay_area):
+    """With a looser gap and fewer assignments than the file's, to be quick."""
+    loaded = luti_sim.load_scenario(ROOT / "scenarios/bay_area/full.yaml", region=bay_area.region)
+    return loaded.changed({"traffic.gap": 0.01, "traffic.every": 13, "commuting": {"decay": 0.105}, "replications": 4})
+
+
+def test_the_full_bay_area_stays_put_with_no_growth(full):
+    run = simulate(full, {"jobs.growth": 0, "households.growth": 0}, expected=True)
+    for part in run.parts:
+        for level in part.ensembles:
+            assert placed_differently(part.counts(level)[0, 0], part.counts(level)[0, -1]) < 0.005
+    assert run.travel["commute_minutes"].iloc[-1] == pytest.approx(run.travel["commute_minutes"][0], rel=0.01)
+
+
+def test_the_full_bay_area_neither_oscillates_nor_collapses_with_growth(full):
+    run = simulate(full)
+    assert_sound(run, full)
+    assert run.totals["unplaced"].max() == 0
+    for part in run.parts:
+        for level in ("zone", "superdistrict", "county"):
+            counts = part.counts(level, "superdistrict" if level == "zone" else level).sum(axis=2).mean(axis=0)
+            assert (np.diff(counts, axis=0) > 0).all()
+            shares = np.square(part.counts(level).sum(axis=2).mean(axis=0) / counts.sum(axis=1, keepdims=True)).sum(
+                axis=1
+            )
+            assert shares[-1] < 1.1 * shares[0]

@@ -3,6 +3,7 @@
 import grid
 import numpy as np
 import pandas as pd
+import pyogrio
 import pytest
 
 import luti_sim
@@ -136,3 +137,42 @@ def test_the_bay_area_page_is_small_enough_and_right(browser, bay_area, tmp_path
     rows = table.query("level == 'zone' and year == 2040 and segment == 'retail'")["mean"][:1454]
     np.testing.assert_allclose(mapped(page, "map"), rows, atol=0.051)
     assert page.evaluate("$('map').querySelectorAll('.choroplethlocation[d]').length") > 1454
+
+
+def test_households_prices_indicators_and_congestion_are_shown(browser, scenario, tmp_path):
+    homes = {"utility": "log(price)", "fixed": {"log(price)": -1}, "growth": 0.02, "relocation": 0.1}
+    settings = {
+        "households": {**homes, "prices": True, "supply": True},
+        "traffic": {"peak_share": 1},
+        "value_of_time": 12,
+    }
+    events = [
+        {"year": 2022, "zoning": {"zones": "01", "scale": 3}},
+        {"year": 2022, "cordon": {"zones": "01", "amount": 2}},
+    ]
+    runs = [
+        luti_sim.simulate(scenario(**settings, name=name, events=each, replications=5), tmp_path / name, quiet=True)
+        for name, each in (("base", []), ("policy", events))
+    ]
+    luti_sim.compare(tmp_path / "base", tmp_path / "policy", out=tmp_path / "both", quiet=True)
+    page = browser(tmp_path / "both/report.html")
+    assert "vehicle-km" in page.inner_text("#findings")
+    choose(page, agent="Households", measure="Price, %")
+    base, policy = (run.space.query("agent == 'households' and level == 'ward' and year == 2030") for run in runs)
+    np.testing.assert_allclose(mapped(page, "map"), 100 * (policy["price"] / base["price"] - 1), atol=0.02)
+    choose(page, measure="Space built")
+    np.testing.assert_allclose(mapped(page, "map"), policy["capacity"] - base["capacity"], atol=1.01)
+    choose(page, measure="Households", segment="Lower income")
+    np.testing.assert_allclose(mapped(page, "map"), runs[1].of("households").counts()[:, -1, 0].mean(axis=0), atol=0.11)
+    drawn = page.evaluate(
+        "document.querySelector('#indicators .chart').data.filter((line) => line.name).map((line) => line.y)"
+    )
+    np.testing.assert_allclose(drawn, [run.travel["vehicle_km"] for run in runs])
+    choose(page, roads="base, 2030")
+    load = runs[0].links.query("year == 2030").eval("vehicles / capacity").round(2)
+    by_class = page.evaluate("$('road-map').data.slice(1).map((line) => line.lon.length / 3)")
+    assert by_class == np.bincount(np.searchsorted([0.5, 0.8, 1, 1.25], load, side="right"), minlength=5).tolist()
+    assert sum(by_class[1:]) > 0
+    luti_sim.export(tmp_path / "policy", tmp_path / "policy.gpkg")
+    layers = pyogrio.list_layers(tmp_path / "policy.gpkg")
+    assert {"map_ward", "map_ward_households", "map_links", "indicators", "space"} <= set(layers[:, 0])

@@ -9,7 +9,7 @@ from luti_sim.analysis.scale.study import ScaleStudy
 from luti_sim.analysis.sources import uncertainty_sources
 from luti_sim.api.backtesting import backtest, backtest_study
 from luti_sim.api.choices import fit_choices
-from luti_sim.api.fitting import fit
+from luti_sim.api.fitting import fit, fit_study
 from luti_sim.api.locations import centres, points
 from luti_sim.api.migrating import import_urbansim
 from luti_sim.api.results import compare, compare_runs, explain, export, report
@@ -48,6 +48,7 @@ __all__ = [
     "export",
     "fit",
     "fit_choices",
+    "fit_study",
     "import_urbansim",
     "indicators",
     "init",

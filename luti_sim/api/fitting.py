@@ -1,17 +1,30 @@
-"""Fit a scenario's location models."""
+"""Fit a scenario's location models, test them and compare them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
+from luti_sim.analysis.specification import specification_tests, variable_effects
 from luti_sim.api.running import with_options
 from luti_sim.choice.model import coefficient_table, save_models
-from luti_sim.files.atomic import staged
+from luti_sim.errors import InputError
+from luti_sim.files.atomic import require_free, staged
+from luti_sim.models.diagnostics import model_warnings
 from luti_sim.reporting.screen import Screen
-from luti_sim.reporting.tables import coefficient_listings
-from luti_sim.scenario.scenario import ScenarioSource, load_scenario
-from luti_sim.simulation.preparation import fit_scenario
+from luti_sim.reporting.tables import coefficient_listings, effect_listing, specification_listing
+from luti_sim.scenario.scenario import Scenario, ScenarioSource, load_scenario
+from luti_sim.simulation.preparation import Fitted, fit_scenario
+
+
+@dataclass(frozen=True, eq=False)
+class FitStudy:
+    """For a sweep, each table has a `scenario` column."""
+
+    coefficients: pd.DataFrame
+    tests: pd.DataFrame
+    effects: pd.DataFrame
 
 
 def fit(
@@ -22,15 +35,55 @@ def fit(
     overwrite: bool = False,
     quiet: bool = False,
 ) -> pd.DataFrame:
-    """Fit each segment at each level, and return the coefficients. `out` is a file for the models."""
+    """Fit each segment at each level, and return the coefficients. `out` is a file for the models.
+
+    The models of a sweep are printed side by side.
+    """
     loaded = with_options(load_scenario(scenario), levels=levels)
-    fitted = fit_scenario(loaded)
-    models = fitted.models
+    if out is not None:
+        require_free(Path(out), overwrite=overwrite)
+        if loaded.spec.sweep:
+            raise InputError("a file holds the models of one scenario, and this is a sweep. Leave out --out.")
+    fitted = _fit_all(loaded)
     if out is not None:
         with staged(Path(out), overwrite=overwrite) as draft:
-            save_models(models, draft)
-    table, screen = coefficient_table(models), Screen(quiet=quiet)
-    screen.caveats(loaded.notes + fitted.notes, fitted.warnings)
-    for listing in coefficient_listings(table):
+            save_models(fitted[0].models, draft)
+    if quiet:
+        return _joined(fitted, [coefficient_table(each.models) for each in fitted])
+    study, screen = _study(fitted), Screen(quiet=False)
+    screen.caveats(dict.fromkeys(note for each in fitted for note in loaded.notes + each.notes), [])
+    for each in fitted:
+        problems = [problem for model in each.location_models for problem in model.problems]
+        warnings = problems + model_warnings(each.models) if problems else each.warnings
+        screen.caveats([], [f"{each.scenario.name}: " * (len(fitted) > 1) + warning for warning in warnings])
+    for listing in (
+        *coefficient_listings(study.coefficients),
+        specification_listing(study.tests),
+        effect_listing(study.effects),
+    ):
         screen.show(listing)
-    return table
+    return study.coefficients
+
+
+def fit_study(scenario: ScenarioSource, *, levels: Sequence[str] | None = None) -> FitStudy:
+    """The tables that `fit` prints: coefficients, specification tests, and elasticities with willingness to pay."""
+    return _study(_fit_all(with_options(load_scenario(scenario), levels=levels)))
+
+
+def _fit_all(scenario: Scenario) -> list[Fitted]:
+    return [fit_scenario(each) for each in (scenario.sweep() if scenario.spec.sweep else [scenario])]
+
+
+def _study(fitted: list[Fitted]) -> FitStudy:
+    return FitStudy(
+        _joined(fitted, [coefficient_table(each.models) for each in fitted]),
+        _joined(fitted, [specification_tests(each.location_models) for each in fitted]),
+        _joined(fitted, [variable_effects(each.location_models) for each in fitted]),
+    )
+
+
+def _joined(fitted: list[Fitted], tables: list[pd.DataFrame]) -> pd.DataFrame:
+    if len(tables) == 1:
+        return tables[0]
+    named = {each.scenario.name: table for each, table in zip(fitted, tables, strict=True)}
+    return pd.concat(named, names=["scenario", None]).reset_index(0).reset_index(drop=True)

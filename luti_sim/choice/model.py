@@ -73,12 +73,14 @@ class LogitModel(Settings):
         return np.reshape(self.fit.robust_covariance, shape) if self.fit else np.zeros(shape)
 
     def table(self) -> pd.DataFrame:
-        """A row per coefficient, with both standard errors and the fit's statistics."""
+        """A row per coefficient, with both standard errors and the fit's statistics. A lambda is tested against 1."""
         count, fit = len(self.estimates), self.fit
         robust = np.sqrt(np.diag(self.joint_covariance)) if fit else np.full(count, np.nan)
         value, null = (fit.log_likelihood, fit.null_log_likelihood) if fit else (np.nan, np.nan)
+        plain = np.array([0] * len(self.beta) + [name.startswith("lambda") for name in self.parameters])
+        free = np.count_nonzero(robust)
         with np.errstate(all="ignore"):
-            z = self.estimates / np.where(robust > 0, robust, np.nan)
+            z = (self.estimates - plain) / np.where(robust > 0, robust, np.nan)
         return pd.DataFrame(
             {
                 "agent": self.agent,
@@ -92,9 +94,10 @@ class LogitModel(Settings):
                 "zones": fit.zones if fit else np.nan,
                 "log_likelihood": value,
                 "mcfadden_r2": 1 - value / null if null else np.nan,
-                "aic": 2 * count - 2 * value,
-                "bic": count * np.log(fit.choosers) - 2 * value if fit else np.nan,
+                "aic": 2 * free - 2 * value,
+                "bic": free * np.log(fit.choosers) - 2 * value if fit else np.nan,
                 "estimator": self.estimator,
+                "structure": self.structure,
             }
         )
 

@@ -38,6 +38,6 @@ def refuse_own_counts(agents: Agents, segment: str, read_by_utility: set[str]) -
         if own := read & {name, f"{name}.{segment}"}:
             raise EstimationError(
                 f"the {part} uses each zone's own '{min(own)}' to explain those same {name}. That swamps every other "
-                f"variable and feeds back on itself. Use an earlier year's {name} as an attribute, or an accessibility "
-                "variable without 'own_zone'; or estimate from 'movers', or state the coefficient under 'fixed'."
+                f"variable and feeds back on itself. Use an earlier year's, as {{previous: {name}}}, or an "
+                "accessibility variable without 'own_zone'; or estimate from 'movers', or use 'fixed'."
             )

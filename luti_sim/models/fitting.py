@@ -11,31 +11,34 @@ from luti_sim.choice.formula import Expression
 from luti_sim.choice.logit import fit_logit, full_choice_set, likelihood, zone_robust_covariance
 from luti_sim.choice.model import FitStatistics, LogitModel, load_models
 from luti_sim.choice.sampling import sample_by_size, sample_choosers, sampled_choices
+from luti_sim.choice.zones import Structure, fit_zones
 from luti_sim.errors import EstimationError, Problems, examples, located
 from luti_sim.models.design import base_size, design_matrix, refuse_own_counts, utility_columns
 from luti_sim.models.geography import Geography
-from luti_sim.models.origins import pair_values
+from luti_sim.models.observations import observations
 from luti_sim.models.stacked import estimate_stacked
 from luti_sim.models.stated import saved_model, stated_coefficients, states_all
+from luti_sim.models.structures import structure_of
 from luti_sim.models.variables import Variables
 from luti_sim.scenario.agents import Agents
 from luti_sim.scenario.names import FROM_ORIGIN, PRICE, observed_price
 from luti_sim.scenario.spec import ScenarioSpec
-
-MAX_STACKED_VALUES = 100_000_000
 
 
 def fit_level(geography: Geography, agents: Agents) -> list[LogitModel]:
     """A model for each segment, under the base year's conditions."""
     saved = load_models(agents.spec.models) if agents.spec.models else None
     variables, problems = Variables(geography), Problems()
+    estimating = Variables(geography, estimating=True)
     models: list[LogitModel] = []
     for index, segment in enumerate(agents.segments):
         with problems.caught(), located(geography.scenario.document.where(agents.name, "utility")):
             columns = utility_columns(agents.utilities[segment], variables)
             design_matrix(columns, variables, agents, index)
             terms = [column.text for column in columns]
+            structure = structure_of(geography, agents, terms)
             model = LogitModel(
+                structure=structure.kind,
                 agent=agents.name,
                 level=geography.level.name,
                 segment=segment,
@@ -46,15 +49,23 @@ def fit_level(geography: Geography, agents: Agents) -> list[LogitModel]:
             )
             who = "the pooled segments" if agents.spec.pooled else f"segment '{segment}'"
             with located(f"{who} at level '{geography.level.name}'"):
-                stated = stated_coefficients(agents, segment, terms)
-                if states_all(agents, segment) or (terms and len(stated) == len(terms)):
-                    models.append(model.model_copy(update={"coefficients": stated}))
+                names = [*terms, *structure.names]
+                stated = stated_coefficients(agents, segment, names)
+                if states_all(agents, segment) or (names and len(stated) == len(names)):
+                    parts = {"coefficients": terms, "parameters": structure.names}
+                    models.append(
+                        model.model_copy(
+                            update={key: {name: stated[name] for name in part} for key, part in parts.items()}
+                        )
+                    )
                 elif saved is not None:
-                    models.append(saved_model(saved, model, terms))
+                    models.append(saved_model(saved, model, names))
                 elif agents.spec.pooled and (twins := [each for each in models if each.fit]):
                     models.append(twins[0].model_copy(update={"segment": segment}))
+                elif structure.names:
+                    models.append(_structured(model, estimating, agents, columns, stated, structure))
                 else:
-                    models.append(_estimated(model, variables, agents, columns, stated))
+                    models.append(_estimated(model, estimating, agents, columns, stated))
     problems.raise_any()
     return models
 
@@ -73,7 +84,7 @@ def _estimated(
     ):
         raise EstimationError("they have different 'fixed' coefficients. Fix the same for all, and use 'traits'.")
 
-    x, counts = _observations(variables, agents, columns, list(segments))
+    x, counts = observations(variables, agents, columns, list(segments))
     size = base_size(geography, agents)
     is_split = len(level) > len(agents.counted) and not agents.movers
     if (lost := (size == 0) & counts.any(axis=0)).any() and not is_split:
@@ -115,6 +126,30 @@ def _estimated(
     )
 
 
+def _structured(
+    model: LogitModel,
+    variables: Variables,
+    agents: Agents,
+    columns: list[Expression],
+    fixed: dict[str, float],
+    structure: Structure,
+) -> LogitModel:
+    geography, spec = variables.geography, agents.spec
+    sampled = (spec.estimator or geography.scenario.spec.estimator) != "newton"
+    if spec.pooled or sampled or (len(geography.level) > len(agents.counted) and not agents.movers):
+        raise EstimationError(
+            f"a {structure.kind} model is estimated for one segment, on all zones, from counts in each of them. "
+            "Remove 'pooled' or 'estimator', or 'model'."
+        )
+    _require_estimable(variables, agents, [column for column in columns if column.text not in fixed], model.segment)
+    [x], [counts] = observations(variables, agents, columns, [agents.segments.index(model.segment)])
+    size = base_size(geography, agents)
+    offset = np.log(size, out=np.full(len(size), -np.inf), where=size > 0)
+    found = fit_zones(x, counts, offset, [column.text for column in columns], structure, fixed)
+    estimates = {"coefficients": found.coefficients, "parameters": found.parameters, "fit": found.statistics}
+    return model.model_copy(update={"estimator": "newton", **estimates})
+
+
 def _require_estimable(variables: Variables, agents: Agents, columns: list[Expression], segment: str) -> None:
     scenario = variables.geography.scenario
     for column in columns:
@@ -138,44 +173,6 @@ def _require_estimable(variables: Variables, agents: Agents, columns: list[Expre
         design_matrix(columns, variables, agents, agents.segments.index(segment))
         if columns or not agents.spec.fixed:
             refuse_own_counts(agents, segment, variables.own_counts_read)
-
-
-def _observations(
-    variables: Variables, agents: Agents, columns: list[Expression], segments: list[int]
-) -> tuple[Floats, Floats]:
-    """The terms by choice set, zone and term, and the choices by set and zone. A set is a segment, or an old zone's."""
-    geography, movers = variables.geography, agents.movers
-    level = geography.level
-    # Where nobody's old zone is known, a term of it can only be fixed, and is left out of the fit.
-    by_origin = [FROM_ORIGIN in column.names and bool(movers and movers.origin is not None) for column in columns]
-    terms, choices = [], []
-    for segment in segments:
-        starts_empty = not agents.counts[segment].any()
-        if starts_empty and len(segments) > 1:
-            continue
-        if movers is None:
-            # A segment that starts from zero behaves like the others together.
-            counts = level.sum(agents.counts.sum(axis=0) if starts_empty else agents.counts[segment])[None]
-        else:
-            moves = movers.count * (movers.segment is None or starts_empty or movers.segment == segment)
-            origin = (
-                level.of_finest[movers.origin]
-                if any(by_origin) and movers.origin is not None
-                else 0 * movers.destination
-            )
-            counts = np.zeros((len(level) if any(by_origin) else 1, len(level)))
-            np.add.at(counts, (origin, level.of_finest[movers.destination]), moves)
-        used = counts.any(axis=1)
-        if used.sum() * len(level) * len(columns) * len(segments) > MAX_STACKED_VALUES:
-            raise EstimationError("there are too many pairs of zones. Use fewer terms, a coarser level or no 'pooled'.")
-        x = np.repeat(design_matrix(columns, variables, agents, segment)[None], used.sum(), axis=0)
-        for position in np.flatnonzero(by_origin):
-            x[..., position] = pair_values(columns[position], geography, agents, segment)[used]
-        terms.append(x)
-        choices.append(counts[used])
-    if not sum(map(len, choices)):
-        raise EstimationError("'movers' holds no move for it. Add some, or estimate the segments 'pooled'.")
-    return np.concatenate(terms), np.concatenate(choices)
 
 
 def estimate(

@@ -9,11 +9,13 @@ from scipy.special import softmax
 from luti_sim.arrays import Floats, ratio, shares
 from luti_sim.choice.formula import Expression
 from luti_sim.choice.model import LogitModel
+from luti_sim.errors import InputError
 from luti_sim.models.design import base_size, utility_columns
 from luti_sim.models.drift import Drift
 from luti_sim.models.fitting import fit_level
 from luti_sim.models.geography import Geography
 from luti_sim.models.origins import FromOrigin
+from luti_sim.models.structures import Substitution, structure_of
 from luti_sim.models.variables import Variables
 from luti_sim.scenario.forecast_spec import DynamicsSpec
 from luti_sim.scenario.names import FROM_ORIGIN
@@ -31,7 +33,8 @@ class Calibration:
     """Coefficients for a block of replications, and the constants that go with each draw of them."""
 
     coefficients: list[Floats]
-    """For each segment, replications by terms: the utility of a change in each, which includes the response."""
+    """For each segment, replications by terms: the utility of a change in each, which includes the response.
+    The parameters of its structure follow."""
     base_shares: Floats
     """The choice probabilities of the base year, by replication, segment and zone."""
     base_weights: Floats
@@ -97,35 +100,46 @@ class LocationModel:
         self.dynamics = dynamics = agents.spec.dynamics or DynamicsSpec()
         drifts = dynamics.drift or dynamics.zone_trend or dynamics.area_trend
         self._drift = Drift(geography, agents, dynamics) if drifts else None
-        self._structures = {index: found for index in range(len(self.models)) if (found := self._structure(index))}
+        self.structures = [structure_of(geography, agents, list(model.coefficients)) for model in self.models]
+        self.problems = [
+            f"The model of segment '{model.segment}' at level '{model.level}' cannot be simulated: {problem}"
+            for model, structure in zip(self.models, self.structures, strict=True)
+            for problem in structure.problems(np.array(list(model.parameters.values())))
+        ]
+        self._substitutions = {
+            index: found for index in range(len(self.models)) if (found := self._substitution(index))
+        }
 
     def estimates(self) -> list[Floats]:
         """The fitted coefficients, as a block of one replication."""
-        return [model.beta[None] for model in self.models]
+        return [model.estimates[None] for model in self.models]
 
     def calibrate(self, coefficients: list[Floats], response: Floats | None = None) -> Calibration:
         """`response` is each replication's. It acts on the coefficients that were estimated, not on stated ones."""
+        if self.problems:
+            raise InputError(*self.problems)
         response = np.array([self.dynamics.response]) if response is None else response
         slopes = [
-            beta * np.where(np.diag(model.covariance) > 0, response[:, None], 1)
+            beta * np.where(np.pad(np.diag(model.covariance) > 0, (0, len(model.parameters))), response[:, None], 1)
             for beta, model in zip(coefficients, self.models, strict=True)
         ]
-        per_size, base_shares, base_weights = [], [], []
+        per_size, base_shares, base_weights, base = [], [], [], Variables(self.geography)
         log_size = np.log(self.size, out=np.full(len(self.size), -np.inf), where=self.size > 0)
         for index, (beta, keys) in enumerate(zip(coefficients, self.keys, strict=True)):
             utility = beta[:, : len(keys)] @ np.reshape([self.base_terms[key] for key in keys], (-1, len(self.size)))
+            parameters = beta[:, len(keys) :]
             fitted = softmax(utility + log_size, axis=1)
             best = np.arange(len(beta)), fitted.argmax(axis=1)
             density = fitted[best] / self.size[best[1]]
             unit = density[:, None] * np.exp((utility - utility[best][:, None]).clip(LEAST_UTILITY, 200))
             chances = weights = unit * self.size
-            if structure := self._structures.get(index):
-                chances = shares(structure.chances(weights, self.geography))
+            if structure := self._substitutions.get(index):
+                chances = shares(structure.chances(weights, parameters, base))
             if self.calibrated and not self._stated_newcomers[index]:
                 chances = (1 - SHRINKAGE) * self._targets[index] + SHRINKAGE * chances
-                weights = shares(structure.invert(chances)) if structure else chances
+                weights = shares(structure.invert(chances, parameters, base)) if structure else chances
             if structure:  # so that the base year's logsum is zero
-                scale = structure.chances(weights, self.geography).sum(axis=1, keepdims=True)
+                scale = structure.chances(weights, parameters, base).sum(axis=1, keepdims=True)
                 weights, unit = weights / scale, unit / scale
             per_size.append(unit)
             base_shares.append(chances)
@@ -155,9 +169,10 @@ class LocationModel:
                 log_scale[:, index] = utility.max(axis=1)
                 utility -= log_scale[:, [index]]
                 weights[:, index] *= np.exp(np.maximum(utility, LEAST_UTILITY, out=utility), out=utility)
-        for index, structure in self._structures.items():
+        for index, structure in self._substitutions.items():
             own = None if leavers is None else leavers[:, index]
-            weights[:, index] = structure.chances(weights[:, index], variables.geography, own)
+            parameters = calibration.coefficients[index][:, len(self.keys[index]) :]
+            weights[:, index] = structure.chances(weights[:, index], parameters, variables, own)
         return Attraction(weights, log_scale, changes, space)
 
     def _age(self, weights: Floats, calibration: Calibration, years: int) -> None:
@@ -168,10 +183,12 @@ class LocationModel:
         if self._drift:
             weights *= np.exp(self._drift.utility(years))
 
-    def _structure(self, segment: int) -> FromOrigin | None:
+    def _substitution(self, segment: int) -> FromOrigin | Substitution | None:
         """What turns the segment's weights into chances, where that is more than dividing by their sum."""
-        coefficients = self.models[segment].coefficients
-        terms = {column: coefficients[column.text] for column in self.columns[segment] if FROM_ORIGIN in column.names}
+        model, columns, structure = self.models[segment], self.columns[segment], self.structures[segment]
+        if structure.names and not structure.count_model:
+            return Substitution(structure, self.agents, segment, columns)
+        terms = {column: model.coefficients[column.text] for column in columns if FROM_ORIGIN in column.names}
         return FromOrigin(self.geography, self.agents, segment, terms, self._targets[segment]) if terms else None
 
     def _space(self, geography: Geography, calibration: Calibration, built: Floats | None) -> Floats | None:

@@ -8,6 +8,7 @@ from luti_sim.arrays import Floats, ratio, shares
 from luti_sim.choice.formula import Expression
 from luti_sim.errors import InputError
 from luti_sim.models.geography import Geography
+from luti_sim.models.variables import Variables
 from luti_sim.scenario.agents import Agents
 from luti_sim.scenario.names import FROM_ORIGIN
 from luti_sim.scenario.travel_checks import MAX_PAIRED_ZONES
@@ -37,8 +38,13 @@ class FromOrigin:
         self._areas = min(agents.controls.areas, geography.level, key=len)
         self._area = self._areas.of_finest[geography.level.starts]
 
-    def chances(self, weights: Floats, geography: Geography, leavers: Floats | None = None) -> Floats:
-        """The chances by replication and zone, times the exponential of the mean logsum."""
+    def chances(
+        self, weights: Floats, parameters: Floats, variables: Variables, leavers: Floats | None = None
+    ) -> Floats:
+        """The chances by replication and zone, times the exponential of the mean logsum. There are no `parameters`."""
+        return self._chances(weights, variables.geography, leavers)
+
+    def _chances(self, weights: Floats, geography: Geography, leavers: Floats | None = None) -> Floats:
         origins = self._leavers if leavers is None else shares(leavers + 1e-9 * self._leavers)
         key = (
             "origins",
@@ -52,7 +58,7 @@ class FromOrigin:
         reach = (weights @ nearness.T).clip(1e-300)
         return weights * ((origins / reach) @ nearness) * np.exp((origins * np.log(reach)).sum(axis=-1, keepdims=True))
 
-    def invert(self, targets: Floats) -> Floats:
+    def invert(self, targets: Floats, parameters: Floats, variables: Variables) -> Floats:
         """The weights that give these chances in the base year."""
         return self._balance(targets, targets * self._usual_factor, 30)
 
@@ -67,7 +73,7 @@ class FromOrigin:
             targets * ratio(self._areas.sum(self._leavers, level), self._areas.sum(targets, level))[..., self._area]
         )
         for _ in range(rounds):
-            chances = shares(self.chances(weights, self._base))
+            chances = shares(self._chances(weights, self._base))
             weights = weights * np.where(targets > 0, ratio(targets, chances, otherwise=1.0), 1)
             if np.abs(chances - targets).sum(axis=-1).max() < BALANCE_TOLERANCE:
                 break

@@ -10,13 +10,16 @@ from luti_sim.scenario.controls import by_segment
 
 
 def stated_coefficients(agents: Agents, segment: str, terms: list[str]) -> dict[str, float]:
-    """Those of the segment's terms that have a value under `coefficients`, which must hold all, or `fixed`."""
+    """Those of the segment's terms and structural parameters that have a value under `fixed` or `coefficients`."""
     everything, some = (_for_segment(each, agents, segment) for each in (agents.spec.coefficients, agents.spec.fixed))
     values = {_plain(text): value for text, value in {**(everything or {}), **(some or {})}.items()}
     # A term that is fixed for all segments need not stand in every segment's utility.
     elsewhere = [term.text for utility in agents.utilities.values() for term in utility]
     for stated, known in ((everything, terms), (some, terms + elsewhere)):
         for text in stated or ():
+            # A coarse level has fewer nests than the finest, and so fewer parameters.
+            if text in {f"lambda_{name}" for name in agents.spec.model.nested or agents.spec.model.cross_nested or ()}:
+                continue
             if not {_plain(text), _plain(text)[1:-1]} & set(map(_plain, known)):
                 raise InputError(f"'{text}' has a coefficient, but is no term of the utility. {suggest(text, terms)}")
     found = {term: values.get(_plain(term), values.get(f"({_plain(term)})")) for term in terms}
@@ -34,10 +37,13 @@ def states_all(agents: Agents, segment: str) -> bool:
 def saved_model(saved: list[LogitModel], wanted: LogitModel, terms: list[str]) -> LogitModel:
     for model in saved:
         if (model.agent, model.level, model.segment) == (wanted.agent, wanted.level, wanted.segment):
-            if list(model.coefficients) != terms or model.size != wanted.size:
+            if [*model.coefficients, *model.parameters] != terms or (model.size, model.structure) != (
+                wanted.size,
+                wanted.structure,
+            ):
                 raise InputError(
-                    f"the saved model has the terms {' + '.join(model.coefficients)} and size {model.size}, which "
-                    "are not the scenario's. Make them the same, or fit again."
+                    f"the saved model is {model.structure}, with the terms {' + '.join(model.coefficients)} and size "
+                    f"{model.size}, which are not the scenario's. Make them the same, or fit again."
                 )
             return model
     raise InputError("the file of 'models' has no such model. Fit it, or leave this level out with 'levels'.")

@@ -8,7 +8,9 @@ import numpy as np
 from luti_sim.arrays import Floats, ratio, shares
 from luti_sim.choice.formula import Expression, parse_expression
 from luti_sim.errors import InputError, examples, located, require_known
+from luti_sim.models.earlier import earlier_geography
 from luti_sim.models.geography import Geography
+from luti_sim.models.neighbours import adjacency
 from luti_sim.models.prices import standing_price
 from luti_sim.scenario.agents import Agents
 from luti_sim.scenario.conditions import count_names
@@ -21,7 +23,8 @@ class Variables:
 
     A value's last axis is the zone. One that depends on the agents may have a first axis of replications.
     `counts` and `scarcity`, the log of what demand has multiplied prices by, are by kind of agent; what they leave out
-    is as in the base year. Values in `given` stand in for the variables of those names.
+    is as in the base year. Values in `given` stand in for the variables of those names. When `estimating`, a
+    `previous` variable is an earlier year's; in a simulation every variable is already as it was before the choices.
     """
 
     def __init__(
@@ -31,9 +34,10 @@ class Variables:
         scarcity: Mapping[str, Floats] | None = None,
         *,
         given: Mapping[str, Floats] | None = None,
+        estimating: bool = False,
     ) -> None:
         self.geography = geography
-        self.year = geography.year
+        self.year, self._estimating = geography.year, estimating
         self.zones = geography.level.ids
         self.own_counts_read: set[str] = set()
         """The counts of a zone's agents that went into that same zone's values."""
@@ -126,9 +130,19 @@ class Variables:
         with located(f"variable '{name}'"):
             if variable.kind.endswith("_to") or variable.sum_within in self.geography.conditions.places:
                 return self.geography.to_places(variable)
+            if variable.previous and self._estimating:
+                earlier = earlier_geography(self.geography)
+                with located(f"in {earlier.year}"):
+                    return Variables(earlier)[variable.previous]
+            if variable.coarser or variable.previous:
+                return self._at_coarser_level(variable.argument, variable.level)
             opportunities = self[variable.argument]
             if opportunities.dtype.kind != "f":
                 raise InputError(f"'{variable.argument}' is a category, which cannot be added up. Name an amount.")
+            if variable.spatial_lag:
+                self.own_counts_read.clear()
+                adjacent = adjacency(self.geography)
+                return ratio(opportunities @ adjacent, adjacent.sum(axis=0))
             own_zone = variable.own_zone
             if own_zone is None:
                 own_zone = not (variable.shimbel or self.own_counts_read)
@@ -139,6 +153,21 @@ class Variables:
             if beyond is None:
                 return index(opportunities)
             return index(np.concatenate([opportunities, beyond], axis=-1))[..., : len(self.zones)]
+
+    def _at_coarser_level(self, name: str, level_name: str | None) -> Any:
+        own, level = self.geography.level, self.geography.scenario.region.zones.level(level_name)
+        if len(level) >= len(own):
+            return self[name]
+        counts = {agent: level.sum(each, own) for agent, each in self._counts.items()}
+        present = {agent: self._counts[agent].sum(axis=-2) + 1e-9 for agent in self._scarcity}
+        scarcity = {
+            agent: level.sum(self._scarcity[agent] * each, own) / level.sum(each, own)
+            for agent, each in present.items()
+        }
+        coarser = Variables(self.geography.at(level), counts, scarcity, estimating=self._estimating)
+        values = coarser[name]
+        self.own_counts_read |= coarser.own_counts_read
+        return values[..., level.of_finest[own.starts]]
 
     def _external(self, variable: VariableSpec, opportunities: Floats) -> Floats | None:
         """The external zones' opportunities, which grow as the region's do."""

@@ -79,8 +79,37 @@ def level_listing(summary: pd.DataFrame) -> Listing:
     )
 
 
+def _model_keys(table: pd.DataFrame) -> dict[str, tuple[str, str]]:
+    scenario = {"scenario": ("Scenario", TEXT)} if "scenario" in table else {}
+    return {**scenario, **agent_column(table), "level": ("Level", NAMES), "segment": ("Segment", NAMES)}
+
+
+def specification_listing(table: pd.DataFrame) -> Listing:
+    return listing(
+        "Tests: a small p speaks against plain logit, or for neighbours that err alike",
+        table,
+        **_model_keys(table),
+        test=("Test", TEXT),
+        statistic=("Statistic", ",.3f"),
+        df=("Degrees of freedom", ".0f"),
+        p_value=("p", ".3f"),
+    )
+
+
+def effect_listing(table: pd.DataFrame) -> Listing:
+    paid = {"willingness_to_pay": ("Willingness to pay", ",.4g"), "low": ("2.5%", ",.4g"), "high": ("97.5%", ",.4g")}
+    return listing(
+        "A zone's chance against its own variables",
+        table,
+        **_model_keys(table),
+        variable=("Variable", TEXT),
+        elasticity=("Elasticity", ".3f"),
+        **(paid if table["willingness_to_pay"].notna().any() else {}),
+    )
+
+
 def coefficient_listings(table: pd.DataFrame) -> list[Listing]:
-    keys = {**agent_column(table), "level": ("Level", NAMES), "segment": ("Segment", NAMES)}
+    keys = _model_keys(table)
     return [
         listing(
             "Coefficients",
@@ -94,8 +123,9 @@ def coefficient_listings(table: pd.DataFrame) -> list[Listing]:
         ),
         listing(
             "Fit",
-            table.drop_duplicates(["agent", "level", "segment"]),
+            table.drop_duplicates(list(keys)),
             **keys,
+            structure=("Model", NAMES),
             zones=("Zones", ",.0f"),
             log_likelihood=("Log-likelihood", ",.0f"),
             mcfadden_r2=("McFadden R2", ".3f"),

@@ -11,6 +11,7 @@ from luti_sim.files.sources import Source
 from luti_sim.region.spec import Name, Unmatched
 from luti_sim.scenario.forecast_spec import DynamicsSpec, Establishments, ShocksSpec
 from luti_sim.scenario.market_spec import PricesSpec, SupplySpec
+from luti_sim.scenario.model_spec import Model, ModelSpec
 
 Estimator = Literal["newton", "sampled", "choicemodels"]
 Rate = Annotated[float, Field(ge=-1, le=0.5)]
@@ -111,6 +112,8 @@ Relocation = Annotated[
 class AgentSpec(Settings):
     utility: Utility
     """Terms joined by +, for all segments or by segment."""
+    model: Model = ModelSpec(kind="plain")
+    """plain, spatially_correlated, poisson or negative_binomial; or nested, cross_nested or mixed."""
     coefficients: Coefficients | None = None
     """Use these instead of estimating: by term, or by segment and term."""
     fixed: Coefficients | None = None

@@ -73,6 +73,10 @@ def build_agents(
     with own.caught(), located(f"{where(name, 'shocks')}: 'shocks'"):
         for level in spec.shocks.areas if spec.shocks and isinstance(spec.shocks.areas, dict) else ():
             require_known(level, list(zones.levels)[1:], "coarser level")
+    with own.caught(), located(f"{where(name, 'model')}: 'model'"):
+        categories = [key for key, attribute in region.attributes.items() if attribute.aggregate == "category"]
+        for grouping in spec.model.nested or spec.model.cross_nested or ():
+            require_known(grouping, [*list(zones.levels)[1:], *categories], "coarser level or category")
     with problems.caught():
         own.raise_any()
         return Agents(name, spec, segments, counts, census.level, utilities, traits, controls, rates, movers)
@@ -99,6 +103,8 @@ def _utilities(spec: AgentSpec, segments: list[str], known: list[str]) -> dict[s
     for term in (term for terms in utilities.values() for term in terms):
         if FROM_ORIGIN in term.names and set(term.names) - {FROM_ORIGIN, *spec.traits}:
             problems.add(f"'{term.text}' mixes {FROM_ORIGIN} with a zone's variable. Combine it only with traits.")
+        if FROM_ORIGIN in term.names and spec.model.kind != "plain":
+            problems.add(f"'{term.text}' needs a plain logit. Remove it, or 'model'.")
         for name in term.names:
             with problems.caught():
                 require_known(name, [*known, *spec.traits, OWN_SHARE, FROM_ORIGIN], "variable")

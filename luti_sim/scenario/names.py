@@ -93,6 +93,9 @@ def check_variables(
 def _reads(variable: VariableSpec, region: Region, known: list[str], own_times: bool) -> list[str]:
     if variable.formula:
         return [require_known(name, known, "variable") for name in parse_expression(variable.formula).names]
+    if variable.spatial_lag or variable.coarser or variable.previous:
+        region.zones.level(variable.level)
+        return [require_known(variable.argument, known, "variable")]
     if variable.kind in {"road_time_to", "sum_within"} or (
         variable.kind != "distance_to" and not (region.skims or own_times)
     ):

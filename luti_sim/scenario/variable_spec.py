@@ -14,6 +14,9 @@ OPTIONS = {
     "time_to": set(),
     "road_time_to": set(),
     "distance_to": set(),
+    "spatial_lag": set(),
+    "coarser": {"level"},
+    "previous": set(),
     "formula": set(),
 }
 
@@ -33,8 +36,15 @@ class VariableSpec(Settings):
     """Minutes to the road node of the nearest of these places, by pandana."""
     distance_to: str | None = None
     """Straight-line km to the nearest of these places."""
+    spatial_lag: str | None = None
+    """The mean of this variable over the adjacent zones."""
+    coarser: str | None = None
+    """This variable's value for the zone of a coarser `level` that holds the zone."""
+    previous: str | None = None
+    """This variable as it was before the choices: in estimation, in the region's last earlier observed year."""
     formula: str | None = None
     """Arithmetic on other variables."""
+    level: str | None = None
     decay: Positive | None = None
     minutes: Positive | None = None
     km: Positive | None = None
@@ -55,6 +65,8 @@ class VariableSpec(Settings):
             raise ValueError("'hansen' needs a 'decay' per minute, such as 0.1.")
         if kind == "cumulative" and self.minutes is None:
             raise ValueError("'cumulative' needs a limit in 'minutes'.")
+        if kind == "coarser" and self.level is None:
+            raise ValueError("'coarser' needs a 'level'.")
         if kind == "sum_within":
             self.one_of("minutes", "km")
         return self

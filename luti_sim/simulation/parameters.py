@@ -10,13 +10,13 @@ from luti_sim.simulation.streams import Stream
 
 
 def draw_coefficients(model: LocationModel, stream: Stream) -> list[Floats]:
-    """By segment: replications by terms, from the zone-robust distribution of the estimates."""
+    """By segment: replications by terms and structural parameters, from the estimates' robust distribution."""
     uncertain = model.geography.scenario.spec.uncertainty.coefficients and stream.draws_parameters
     blocks = []
     for fitted in model.models:
-        beta = np.tile(fitted.beta, (len(stream.replications), 1))
+        beta = np.tile(fitted.estimates, (len(stream.replications), 1))
         if uncertain and fitted.fit:
-            variances, axes = np.linalg.eigh(fitted.covariance)
+            variances, axes = np.linalg.eigh(fitted.joint_covariance)
             root = (axes * np.sqrt(variances.clip(0))) @ axes.T
             whose = "" if model.agents.spec.pooled else fitted.segment
             for row, replication in zip(beta, stream.replications, strict=True):

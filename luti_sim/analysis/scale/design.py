@@ -75,7 +75,7 @@ class Design:
         return self.scenario.jobs.segments.index(self.segment)
 
     def problem(self, specification: str, geography: Geography) -> Problem:
-        variables = Variables(geography)
+        variables = Variables(geography, estimating=True)
         with located(f"specification '{specification}'"):
             # Categories are those of the finest level, so that a term means the same at every level.
             finest = Variables(geography.at(self.levels[0]))

@@ -1,0 +1,26 @@
+"""The region as it last stood before the base year."""
+
+from dataclasses import replace
+
+from luti_sim.errors import InputError
+from luti_sim.models.geography import Geography
+from luti_sim.scenario.conditions import Conditions
+from luti_sim.scenario.names import given_names
+
+
+def earlier_geography(geography: Geography) -> Geography:
+    """Nothing is simulated in it, and its roads are empty."""
+    scenario = geography.scenario
+    years = [year for year in scenario.region.years if year < scenario.years[0]]
+    if not years:
+        raise InputError(
+            f"there is no observed year before {scenario.years[0]} to estimate it from. Add one under 'observed' in "
+            "the region file, or state the coefficient under 'fixed'."
+        )
+    year, then = max(years), scenario.region.years[max(years)]
+    spec = scenario.spec.model_copy(update={"jobs": None, "households": None, "years": (year, scenario.years[0])})
+    attributes = {name: attribute.values for name, attribute in then.attributes.items()}
+    travel = then.travel(spec.router, spec.minutes_per_money) if then.network else then.skims
+    names = [*given_names(spec, then, {}), *spec.variables, *scenario.hooks.variables]
+    past = replace(scenario, spec=spec, region=then, agents={}, variable_names=names)
+    return Geography(past, geography.level, year, {year: Conditions(attributes, then.places, travel, then.transit, {})})
