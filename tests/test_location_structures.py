@@ -136,7 +136,7 @@ def test_a_lambda_above_one_is_reported_and_refused(scenario, nested_city, capsy
 def test_a_negative_binomial_model_matches_statsmodels_and_runs(scenario, city):
     loaded = scenario({"utility": "log(centre)", "model": "negative_binomial"}, levels=["ward"])
     x = sm.add_constant(np.log(city.travel().time_to(city.places["centre"].xy)))
-    reference = sm.NegativeBinomial(city.jobs[0], x, offset=np.log(city.zones.area)).fit(disp=0, gtol=1e-9, maxiter=500)
+    reference = sm.NegativeBinomial(city.jobs[0], x, offset=np.log(city.zones.area)).fit(disp=0, gtol=1e-7, maxiter=500)
     run = luti_sim.simulate(loaded, replications=3, quiet=True)
     np.testing.assert_allclose(run.models[0].estimates, reference.params[[1, 0, 2]], rtol=1e-4)
 

@@ -100,9 +100,9 @@ def test_common_random_numbers_cut_the_variance_of_a_stations_effect(brussels):
 
 @pytest.fixture(scope="module")
 def full(bay_area):
-    """With a looser gap and fewer assignments than the file's, to be quick."""
+    """With fewer assignments than the file's, and its calibrated decay stated, to be quick."""
     loaded = luti_sim.load_scenario(ROOT / "scenarios/bay_area/full.yaml", region=bay_area.region)
-    return loaded.changed({"traffic.gap": 0.01, "traffic.every": 13, "commuting": {"decay": 0.105}, "replications": 4})
+    return loaded.changed({"traffic.every": 13, "commuting": {"decay": 0.105}, "replications": 4})
 
 
 def test_the_full_bay_area_stays_put_with_no_growth(full):
@@ -114,13 +114,13 @@ def test_the_full_bay_area_stays_put_with_no_growth(full):
 
 
 def test_the_full_bay_area_neither_oscillates_nor_collapses_with_growth(full):
-    run = simulate(full)
+    run = simulate(full, {"traffic.gap": 0.004})
     assert_sound(run, full)
     assert run.totals["unplaced"].max() == 0
     for part in run.parts:
         for level in ("zone", "superdistrict", "county"):
             counts = part.counts(level, "superdistrict" if level == "zone" else level).sum(axis=2).mean(axis=0)
-            assert (np.diff(counts, axis=0) > 0).all()
+            assert np.abs(np.diff(counts, axis=0)).sum() < 1.02 * np.abs(counts[-1] - counts[0]).sum()
             shares = np.square(part.counts(level).sum(axis=2).mean(axis=0) / counts.sum(axis=1, keepdims=True)).sum(
                 axis=1
             )

@@ -13,6 +13,7 @@ from scipy.special import ndtri, softmax
 
 from luti_sim.arrays import Flags, Floats, ratio, shares
 from luti_sim.choice.counts import pearson_residuals
+from luti_sim.choice.formula import parse_expression
 from luti_sim.choice.hypotheses import ChiSquare, chi_square, wald_statistic
 from luti_sim.choice.logit import Estimate, fit_logit, full_choice_set, zone_influence
 from luti_sim.errors import InputError
@@ -138,7 +139,8 @@ def variable_effects(models: list[LocationModel]) -> pd.DataFrame:
     rows = []
     for sample in samples(models):
         model, fitted, cost = sample.model, sample.model.models[sample.segment], sample.model.agents.spec.cost
-        read = {name: None for column in model.columns[sample.segment] for name in column.names}
+        sized = parse_expression(model.agents.spec.size or "1").names  # these act through the size term too
+        read = {name: None for column in model.columns[sample.segment] for name in column.names if name not in sized}
         numeric = [
             name
             for name in read

@@ -104,4 +104,5 @@ def spread_sweep(document: Document, grid: dict[str, list[Any]]) -> list[Documen
 
 
 def _short(number: int, value: Any) -> str:
-    return str(value) if shape(value) == "value" and len(str(value)) <= 30 else f"option {number}"
+    text = str(value).replace("'", "")
+    return text if len(text) <= 40 else f"option {number}"

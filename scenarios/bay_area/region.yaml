@@ -28,7 +28,7 @@ households:
   file: &households ${LUTI_SIM_DATA}/bay_area/households.csv
   where: {year: 2015}
   zone: zone_id
-  segments: &incomes {lowest: hh_income_q1, lower: hh_income_q2, higher: hh_income_q3, highest: hh_income_q4}
+  segments: {lowest: hh_income_q1, lower: hh_income_q2, higher: hh_income_q3, highest: hh_income_q4}
 attributes:
   - file: ${LUTI_SIM_DATA}/bay_area/households.csv
     where: {year: 2015}
@@ -59,7 +59,6 @@ places:
   stations: {file: "${LUTI_SIM_DATA}/bay_area/stations.csv", x: x, y: y, label: name, where: {system: [BART, CALTRAIN]}}
   ramps: {file: "${LUTI_SIM_DATA}/bay_area/ramps.csv", x: x, y: y}
 observed:
-  2010:   # the jobs have no sectors, and the households are partly the agency's model output
+  2010:   # the jobs have no sectors; the households are partly the agency's model output, so nothing is learned from them
     jobs: {file: "${LUTI_SIM_DATA}/bay_area/jobs_lodes.csv", where: {year: 2010}, zone: zone_id, segments: {all: total}}
-    households: {file: *households, where: {year: 2010}, zone: zone_id, segments: *incomes}
     attributes: [{file: *households, where: {year: 2010}, zone: zone_id, columns: *columns}]
