@@ -179,3 +179,20 @@ def test_on_real_regions_the_ranges_cover_and_the_forecast_does_no_harm(data, na
     assert result.scores.query("forecast != 'trend'")["against_constant"].max() <= 1.02
     if constant:
         assert result.scores.query("forecast == 'constant shares'")["misplaced"].round(3).tolist() == constant
+
+
+def test_counts_by_a_coarser_level_are_scored_and_learned_from_there(town, road_history):
+    district = town.zones.levels["district"]
+
+    def jobs(year):
+        table = pd.DataFrame({"id": district.ids, "n": district.sum(road_history[year])})
+        return {"file": table, "zone": "id", "level": "district", "count": "n"}
+
+    observed = {2010: {"jobs": jobs(2010), "attributes": town.spec.attributes}}
+    region = luti_sim.load_region({**dict(town.spec), "jobs": jobs(2020), "year": 2020, "observed": observed})
+    settings = {**SETTINGS, "levels": None, "replications": 10}
+    scores = luti_sim.backtest(luti_sim.load_scenario({**settings, "events": [ROAD]}, region=region), quiet=True)
+    assert set(scores["level"]) == {"district", "municipality"}
+    assert scores.query("forecast == 'model'")["against_constant"].max() < 0.9
+    run = luti_sim.simulate(luti_sim.load_scenario({**settings, "years": [2020, 2021]}, region=region), quiet=True)
+    assert run.manifest.settings["jobs"]["dynamics"]["over"] == 10

@@ -1,5 +1,6 @@
 """Households: the same steps as jobs, traits, and choices that depend on the old home."""
 
+import grid
 import numpy as np
 import pandas as pd
 import pytest
@@ -155,3 +156,16 @@ def test_a_step_sees_and_changes_households(scenario):
 def test_wrong_settings_are_named(scenario, settings, message):
     with pytest.raises(InputError, match=message):
         scenario(**{"households": HOMES, **settings})
+
+
+def test_households_are_segmented_by_any_of_their_columns():
+    rows = pd.DataFrame({"ward": grid.IDS, "income": [10, 20, 80, 90, 15, 85], "tenure": list("oroorr")})
+    groups = {"poor": "0-49", "rich": "*"}
+    spec = {"file": rows, "zone": "ward", "segment": "income", "groups": groups, "cross": {"tenure": None}}
+    census = luti_sim.load_region(grid.settings(households=spec)).agents["households"]
+    assert dict(zip(census.segments, census.counts.sum(axis=1), strict=True)) == {
+        "poor_o": 1,
+        "poor_r": 2,
+        "rich_o": 2,
+        "rich_r": 1,
+    }

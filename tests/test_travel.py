@@ -224,3 +224,35 @@ def test_the_regional_indicators_match_their_definitions(base):
     assert last(base, "jobs_housing_imbalance") == pytest.approx(
         1 - np.minimum(by_town / by_town.sum(), jobs / jobs.sum()).sum()
     )
+
+
+def test_commuting_is_calibrated_to_a_table_of_flows():
+    flows = np.exp(-0.4 * MINUTES) * np.outer([1, 2, 3, 1, 2, 3], [5, 1, 4, 2, 1, 3])
+    run = luti_sim.simulate(on_skims(commuting={"flows": long_table(flows)}), expected=True, quiet=True)
+    assert run.travel["decay"].tolist() == pytest.approx([0.4, 0.4], rel=1e-4)
+
+
+def test_a_new_link_takes_traffic_and_a_toll_ends_when_it_says(congested, base):
+    link = {"from": [-2500, 0], "to": [2500, 0], "kmh": 100, "lanes": 2}
+    run = congested({"year": 2022, "add_link": link}, {"year": 2021, "until": 2026, "toll": {**RING, "amount": 1}})
+    links = last_links(run)
+    assert links["capacity"].iloc[-2:].tolist() == [3600, 3600]
+    assert (links["vehicles"].iloc[-2:] > 100).all()
+    assert not links["toll"].any()
+    assert last(run, "commute_minutes") < last(base, "commute_minutes")
+
+
+def test_openstreetmap_roads_get_default_capacities(brussels):
+    scenario = brussels("baseline").changed({"traffic": True, "years": [2011, 2012], "levels": ["ward"]})
+    links = last_links(luti_sim.simulate(scenario, expected=True, quiet=True))
+    by_class = links["capacity"].groupby(scenario.region.network.tags["highway"].to_numpy()).median()
+    assert by_class[["motorway", "residential"]].tolist() == [4000, 500]
+    assert (links["minutes"] / links["free_minutes"]).max() > 1.1
+
+
+@pytest.mark.parametrize("own", [False, True])
+def test_the_full_example_runs_with_its_pandana_variable_on_congested_roads(example, own):
+    changes = {"years": [2025, 2027], "traffic": {"every": 1, "each_replication": own}, "replications": 4}
+    loaded = luti_sim.load_scenario(example / "full.yaml").changed({**changes, "levels": ["ward", "municipality"]})
+    one, two = (luti_sim.run(loaded, workers=workers, quiet=True) for workers in (1, 2))
+    assert one.equals(two)

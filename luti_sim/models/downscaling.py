@@ -15,7 +15,8 @@ MAX_ROUNDS = 200
 def downscaled(scenario: Scenario) -> Scenario:
     """The scenario with coarser counts divided by the finest model's own chances, if it needs them."""
     for name, agents in scenario.agents.items():
-        if any(len(scenario.fitted_level(level)) > len(agents.counted) for level in scenario.levels):
+        divided = scenario.region.agents[name].divided
+        if not divided and any(len(scenario.fitted_level(level)) > len(agents.counted) for level in scenario.levels):
             scenario = _divided(scenario, name)
     return scenario
 
@@ -31,7 +32,9 @@ def _divided(scenario: Scenario, name: str) -> Scenario:
         chances = model.calibrate(model.estimates()).base_shares[0]
         before, spread = spread, census.level.spread(counts, chances)
         if np.abs(spread - before).sum() < 1e-4 * spread.sum():
-            whole = replace(census, counts=census.level.spread_whole(counts, chances)[: len(census.segments)])
+            whole = replace(
+                census, divided=True, counts=census.level.spread_whole(counts, chances)[: len(census.segments)]
+            )
             return load_scenario(scenario, region=replace(region, agents={**region.agents, name: whole}))
     raise EstimationError(
         f"dividing the {name} of each {census.level.name} among its zones does not settle, because accessibility feeds "

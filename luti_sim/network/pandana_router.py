@@ -3,6 +3,7 @@
 import ctypes
 import os
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,13 +12,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
-from luti_sim.arrays import Flags, Floats, Ints
+from luti_sim.arrays import Flags, Floats, Ints, core_count
 from luti_sim.network.graph import Network
 
 UNREACHABLE = 4294967.295  # pandana's length of a path that does not exist
 LONGEST = 2e6
 PAIRS_PER_CALL = 1_000_000
+_ONE_CALLER = threading.Lock()  # pandana's buffers, and the console that we redirect, belong to the whole process
 
 
 class PandanaRouter:
@@ -55,7 +58,7 @@ class PandanaRouter:
         ends = self._network.arrival[destinations]
         parts = []
         for starts in np.array_split(origins, -(-len(origins) * len(ends) // PAIRS_PER_CALL)):
-            with warnings.catch_warnings(action="ignore"):  # of unreachable pairs, which become infinite below
+            with _all_cores(), warnings.catch_warnings(action="ignore"):  # of unreachable pairs, made infinite below
                 lengths = self._pandana.shortest_path_lengths(np.repeat(starts, len(ends)), np.tile(ends, len(starts)))
             parts.append(np.reshape(lengths, (len(starts), len(ends))))
         result = np.concatenate(parts)
@@ -66,15 +69,17 @@ class PandanaRouter:
     def nearest(self, origins: Ints, places: Ints) -> Floats:
         """Least cost from each origin node to any of the places' nodes."""
         nodes = pd.Series(np.unique(self._network.arrival[places]), dtype=float)
-        self._pandana.set_pois("places", LONGEST, 1, nodes, nodes * 0)
-        found = self._pandana.nearest_pois(LONGEST, "places", max_distance=np.inf)[1].to_numpy()
+        with _all_cores():
+            self._pandana.set_pois("places", LONGEST, 1, nodes, nodes * 0)
+            found = self._pandana.nearest_pois(LONGEST, "places", max_distance=np.inf)[1].to_numpy()
         return np.where(np.isin(origins, places), 0.0, found[origins] / self._scale)
 
     def within(self, origins: Ints, destinations: Ints, radius: float) -> Flags:
         """Whether each destination node lies within the radius of each origin node."""
         starts, row = np.unique(origins, return_inverse=True)
         ends, column = np.unique(self._network.arrival[destinations], return_inverse=True)
-        pairs = self._pandana.nodes_in_range(starts, min(radius * self._scale, LONGEST))
+        with _all_cores():
+            pairs = self._pandana.nodes_in_range(starts, min(radius * self._scale, LONGEST))
         pairs = pairs[pairs["destination"].isin(ends)].astype(int)
         reached = np.zeros((len(starts), len(ends)), dtype=bool)
         reached[np.searchsorted(starts, pairs["source"]), np.searchsorted(ends, pairs["destination"])] = True
@@ -85,8 +90,15 @@ def build_pandana(nodes: pd.DataFrame, tail: Any, head: Any, weights: pd.DataFra
     """A one-way `pandana.Network`, built without its progress lines."""
     import pandana
 
-    with _silenced():
+    with _all_cores(), _silenced():
         return pandana.Network(nodes["x"], nodes["y"], pd.Series(tail), pd.Series(head), weights, twoway=False)
+
+
+@contextmanager
+def _all_cores() -> Iterator[None]:
+    """pandana keeps a buffer for each thread that it was built with, and ends the process if it later meets more."""
+    with _ONE_CALLER, threadpool_limits(core_count(), user_api="openmp"):
+        yield
 
 
 @contextmanager

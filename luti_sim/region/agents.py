@@ -29,6 +29,8 @@ class Census:
     """Whole counts by segment and finest zone."""
     level: Level
     """The finest level at which they were counted."""
+    divided: bool = False
+    """Whether a model, and not area alone, has divided coarser counts among the finest zones."""
 
 
 def read_agents(agent: str, spec: AgentsSpec, zones: Zones, problems: Problems) -> Census:

@@ -8,4 +8,4 @@ jobs:
   size: null
   calibrate: false
 average_by: zones
-uncertainty: {coefficients: false}
+uncertainty: false

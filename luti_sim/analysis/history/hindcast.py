@@ -8,6 +8,7 @@ import numpy as np
 
 from luti_sim.arrays import Floats
 from luti_sim.errors import InputError, located
+from luti_sim.models.downscaling import downscaled
 from luti_sim.region.levels import Level
 from luti_sim.region.region import Region
 from luti_sim.scenario.agents import Agents
@@ -63,7 +64,7 @@ def hindcast(scenario: Scenario, start: int, end: int, *, events: bool) -> Scena
     if not needed:
         raise InputError(f"the region does not have the {' or '.join(scenario.agents)} of both {start} and {end}.")
     with located(f"starting from {start}, which has only the agents and attributes that the region gives for it"):
-        moved = scenario.changed(changes)
+        moved = downscaled(scenario.changed(changes))
     for name in needed:  # the totals are the true ones, whatever an employer's event would add
         controls = moved.agents[name].controls
         totals = controls.totals - _additional(moved, name)

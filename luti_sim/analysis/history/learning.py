@@ -9,6 +9,7 @@ from luti_sim.analysis.history.dynamics import Evidence
 from luti_sim.analysis.history.hindcast import Period, hindcast, observed_years
 from luti_sim.analysis.history.shock_sizes import learn_shocks
 from luti_sim.errors import InputError
+from luti_sim.models.downscaling import downscaled
 from luti_sim.scenario.forecast_spec import DynamicsSpec
 from luti_sim.scenario.scenario import Scenario
 from luti_sim.simulation.preparation import fit_scenario
@@ -16,6 +17,7 @@ from luti_sim.simulation.preparation import fit_scenario
 
 def with_learning(scenario: Scenario) -> Scenario:
     """What the scenario states stays. Its notes say what was learned, and what is assumed."""
+    scenario = downscaled(scenario)  # which builds it anew, and so must come first
     notes, base, spec = [], scenario.years[0], scenario.spec
     for name, agents in scenario.agents.items():
         label, years = scenario.region.label(name), [y for y in observed_years(scenario.region, name) if y < base]

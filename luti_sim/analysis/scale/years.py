@@ -11,7 +11,7 @@ from luti_sim.analysis.scale.design import Design
 from luti_sim.arrays import Floats
 from luti_sim.choice.formula import parse_utility
 from luti_sim.choice.model import LogitModel
-from luti_sim.errors import EstimationError
+from luti_sim.errors import InputError
 from luti_sim.models.geography import Geography
 from luti_sim.models.location import LocationModel
 from luti_sim.models.variables import Variables
@@ -58,7 +58,7 @@ def remaining_gaps(scenario: Scenario, segment: str) -> pd.DataFrame:
     for level in levels[1:]:
         try:
             gaps = {name: placed_differently(reference[name], values) for name, values in outcomes(level).items()}
-        except EstimationError:
+        except InputError:
             gaps = {}
         rows.append({"level": level.name, **gaps})
     return pd.DataFrame(rows).reindex(columns=["level", *reference])
