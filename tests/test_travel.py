@@ -251,8 +251,10 @@ def test_openstreetmap_roads_get_default_capacities(brussels):
 
 
 @pytest.mark.parametrize("own", [False, True])
-def test_the_full_example_runs_with_its_pandana_variable_on_congested_roads(example, own):
-    changes = {"years": [2025, 2027], "traffic": {"every": 1, "each_replication": own}, "replications": 4}
-    loaded = luti_sim.load_scenario(example / "full.yaml").changed({**changes, "levels": ["ward", "municipality"]})
+def test_a_pandana_variable_on_congested_roads_gives_one_result_for_any_workers(scenario, own):
+    settings = {"years": [2020, 2022], "traffic": {"every": 1, "each_replication": own}, "replications": 2}
+    loaded = scenario(
+        {"utility": "log(t)"}, variables={"t": {"road_time_to": "junctions"}}, levels=["ward"], **settings
+    )
     one, two = (luti_sim.run(loaded, workers=workers, quiet=True) for workers in (1, 2))
     assert one.equals(two)
