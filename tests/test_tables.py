@@ -19,6 +19,7 @@ SAVED_AS = {
     "letter case and spaces": " WARD , Jobs \n 011 , 1.5 \n012,2000\n",
     "grouped thousands": 'ward,jobs\n011,1.5\n012,"2,000.0"\n',
     "commas in the title only": "Emplois, 2011;\nBruxelles, par secteur, en unités\n\nward;jobs\n011;1,5\n012;2000\n",
+    "a header of two lines": '"name in\nfull",ward,jobs\na,011,1.5\nb,012,2000\n',
     "spaced thousands": "ward;jobs\n011;1,5\n012;2\u00a0000\n",
 }
 
@@ -87,6 +88,7 @@ def test_an_ambiguous_number_is_refused_until_the_mark_is_stated(tmp_path, cell,
         ("ward,jobs\n011,1\n012,\n", "1 cells are empty"),
         ("ward,jobs,jobs\n011,1,2\n", "2 columns are named 'jobs'"),
         ("ward,jobs\n", "no rows"),
+        ("ward;jobs\n011;1,5\n012;2,5\nSources: a, b, c, d\n", "footnote holds more commas"),
         ("ward,jobs\n011,1e999\n", r"not numbers \(1e999; rows 2\)"),
         ("ward,jobs\n011,\uff11\uff12\n", "not numbers"),
         ("Jobs, by ward\n\n\nward,jobs\n011,x\n", r"not numbers \(x; rows 5\)"),

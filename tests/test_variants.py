@@ -126,9 +126,10 @@ def test_a_row_of_totals_is_left_out_with_a_note(kind):
 
 
 @pytest.mark.parametrize("kind", sorted(REFUSE_TOTALS))
-def test_a_row_of_totals_is_named_where_it_is_not_left_out(kind):
+@pytest.mark.parametrize("label", ["Grand total", ""])
+def test_a_row_of_totals_is_named_where_it_is_not_left_out(kind, label):
     with pytest.raises(InputError, match=r"1 rows hold totals .*Remove them"):
-        load_scenario(settings(kind, with_total(kind, "Grand total")))
+        load_scenario(settings(kind, with_total(kind, label)))
 
 
 @pytest.mark.parametrize("kind", ["wide", "long", "establishments", "movers"])

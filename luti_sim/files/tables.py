@@ -174,8 +174,7 @@ def _read_delimited(path: Path, encoding: str, wanted: list[str]) -> pd.DataFram
     if "\0" in lines[0]:  # UTF-16 with no byte-order mark passes for UTF-8
         raise UnicodeError
     # The commas of a title would be taken for the table's separator, so the text starts at the header.
-    top = (re.split(r'[,;|\t"\ufeff]', line) for line in lines[:HEADER_SEARCH_ROWS])
-    start = next((number for number, cells in enumerate(top) if _names_among(cells, wanted) == len(wanted)), 0)
+    start = next((number for number in range(len(lines[:HEADER_SEARCH_ROWS])) if _is_header(lines, number, wanted)), 0)
     # DuckDB knows few encodings and reads a path as a pattern, so it gets a UTF-8 copy under a plain name.
     with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
         copy = Path(folder) / "table.csv"
@@ -186,6 +185,11 @@ def _read_delimited(path: Path, encoding: str, wanted: list[str]) -> pd.DataFram
         )
         cells = database.sql(query, params=[str(copy)]).to_arrow_table().to_pandas()
     return cells.set_axis(cells.index + start)
+
+
+def _is_header(lines: list[str], number: int, wanted: list[str]) -> bool:
+    within_quotes = sum(line.count('"') for line in lines[:number]) % 2
+    return not within_quotes and _names_among(re.split(r'[,;|\t"\ufeff]', lines[number]), wanted) == len(wanted)
 
 
 def _plain_name(name: Any) -> str:
@@ -205,6 +209,13 @@ def _below_header(cells: pd.DataFrame, wanted: list[str]) -> pd.DataFrame:
     if not top:
         raise InputError("the file is empty.")
     scores = [_names_among(row, wanted) for row in top]
+    if max(scores) < len(wanted) and any(
+        _names_among(re.split("[;\t|]", ",".join(row)), wanted) > max(scores) for row in top
+    ):
+        raise InputError(
+            "its columns were not told apart, as happens when a header or a footnote holds more commas than the rows "
+            "hold separators. Remove those commas, or save it as a spreadsheet."
+        )
     header = int(np.argmax(scores if any(scores) else [sum(map(bool, row)) for row in top]))
     rows = cells.iloc[header + 1 :]
     filled = np.array([(as_text(rows[column]) != "").to_numpy(dtype=bool) for column in rows])

@@ -125,7 +125,7 @@ def _stated_totals(spec: AgentSpec, segments: list[str], areas: Level) -> dict[t
 def _rows(totals: Any, segments: list[str]) -> list[TotalRow]:
     if isinstance(totals, TotalsTable):
         table = read_table(totals, [totals.year, totals.total, totals.segment, totals.zone])
-        table = without_total_rows(table, [totals.year, totals.zone], [], None)
+        table = without_total_rows(table, [totals.year, totals.zone], [totals.total], None)
         table = without_total_rows(table, [totals.segment], [], None, pd.Index(segments))
         columns = {"year": table.numbers(totals.year), "total": table.counts(totals.total)}
         if (columns["year"] % 1).any():
