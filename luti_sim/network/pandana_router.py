@@ -19,6 +19,7 @@ from luti_sim.network.graph import Network
 
 UNREACHABLE = 4294967.295  # pandana's length of a path that does not exist
 LONGEST = 2e6
+FEW_NODES = 10_000  # up to here, threads gain little, and on a busy machine they spin for seconds
 PAIRS_PER_CALL = 1_000_000
 _ONE_CALLER = threading.Lock()  # pandana's buffers, and the console that we redirect, belong to the whole process
 
@@ -28,6 +29,7 @@ class PandanaRouter:
 
     def __init__(self, network: Network, costs: Floats) -> None:
         self._network = network
+        self._threads = core_count() if len(network.ids) > FEW_NODES else 1
         usable = np.isfinite(network.minutes) & (network.tail != network.head)
         # pandana keeps whole thousandths in 32 bits, so the costs are scaled up as far as is safe.
         self._scale = min(1000.0, LONGEST / self._longest_path(costs, usable))
@@ -40,6 +42,7 @@ class PandanaRouter:
             network.tail[usable],
             network.arrival[network.head[usable]],
             pd.DataFrame({"cost": weights}),
+            self._threads,
         )
 
     def _longest_path(self, costs: Floats, usable: Flags) -> float:
@@ -58,7 +61,10 @@ class PandanaRouter:
         ends = self._network.arrival[destinations]
         parts = []
         for starts in np.array_split(origins, -(-len(origins) * len(ends) // PAIRS_PER_CALL)):
-            with _all_cores(), warnings.catch_warnings(action="ignore"):  # of unreachable pairs, made infinite below
+            with (
+                _using(self._threads),
+                warnings.catch_warnings(action="ignore"),
+            ):  # of unreachable pairs, made infinite below
                 lengths = self._pandana.shortest_path_lengths(np.repeat(starts, len(ends)), np.tile(ends, len(starts)))
             parts.append(np.reshape(lengths, (len(starts), len(ends))))
         result = np.concatenate(parts)
@@ -69,7 +75,7 @@ class PandanaRouter:
     def nearest(self, origins: Ints, places: Ints) -> Floats:
         """Least cost from each origin node to any of the places' nodes."""
         nodes = pd.Series(np.unique(self._network.arrival[places]), dtype=float)
-        with _all_cores():
+        with _using(self._threads):
             self._pandana.set_pois("places", LONGEST, 1, nodes, nodes * 0)
             found = self._pandana.nearest_pois(LONGEST, "places", max_distance=np.inf)[1].to_numpy()
         return np.where(np.isin(origins, places), 0.0, found[origins] / self._scale)
@@ -78,7 +84,7 @@ class PandanaRouter:
         """Whether each destination node lies within the radius of each origin node."""
         starts, row = np.unique(origins, return_inverse=True)
         ends, column = np.unique(self._network.arrival[destinations], return_inverse=True)
-        with _all_cores():
+        with _using(self._threads):
             pairs = self._pandana.nodes_in_range(starts, min(radius * self._scale, LONGEST))
         pairs = pairs[pairs["destination"].isin(ends)].astype(int)
         reached = np.zeros((len(starts), len(ends)), dtype=bool)
@@ -86,18 +92,18 @@ class PandanaRouter:
         return reached[np.ix_(row, column)] | (origins[:, None] == destinations)
 
 
-def build_pandana(nodes: pd.DataFrame, tail: Any, head: Any, weights: pd.DataFrame) -> Any:
+def build_pandana(nodes: pd.DataFrame, tail: Any, head: Any, weights: pd.DataFrame, threads: int | None = None) -> Any:
     """A one-way `pandana.Network`, built without its progress lines."""
     import pandana
 
-    with _all_cores(), _silenced():
+    with _using(threads), _silenced():
         return pandana.Network(nodes["x"], nodes["y"], pd.Series(tail), pd.Series(head), weights, twoway=False)
 
 
 @contextmanager
-def _all_cores() -> Iterator[None]:
+def _using(threads: int | None) -> Iterator[None]:
     """pandana keeps a buffer for each thread that it was built with, and ends the process if it later meets more."""
-    with _ONE_CALLER, threadpool_limits(core_count(), user_api="openmp"):
+    with _ONE_CALLER, threadpool_limits(threads, user_api="openmp"):
         yield
 
 
