@@ -158,3 +158,14 @@ def test_the_synthetic_region_tiles_its_land_in_four_levels(wards):
     assert shapely.union_all(region.zones.shapes).area / 1e6 == pytest.approx(region.zones.area.sum())
     assert {"ring", "radial", "avenue", "street"} < set(region.network.tags["road_class"])
     assert "synthetic" in region.spec.name.lower()
+
+
+def test_a_sector_beside_its_subsectors_is_not_counted_twice():
+    def region(sector):
+        rows = pd.DataFrame({"ward": "011", "code": ["10", "10.1", "10.2", "47"], "n": [sector, 200, 300, 900]})
+        jobs = {"file": rows, "zone": "ward", "segment": "code", "count": "n", "groups": {"a": "10-39", "b": "*"}}
+        return load_region(grid.settings(jobs=jobs))
+
+    assert region(40).jobs.sum(axis=1).tolist() == [540, 900]
+    with pytest.raises(InputError, match="the codes 10 hold the sums"):
+        region(500)

@@ -27,11 +27,15 @@ from luti_sim.spatial.moran import moran, zone_moran
 from luti_sim.spatial.pairs import exact_pairs
 from luti_sim.spatial.quadrats import count_quadrats
 from luti_sim.spatial.ripley import even_radii, ripley
-from luti_sim.spatial.weights import contiguity_weights, inverse_distance_weights
+from luti_sim.spatial.weights import inverse_distance_weights, pair_weights
 from luti_sim.spatial.window import Window
 
 SQUARE = Window(shapely.box(0, 0, 10_000, 10_000))
 TRIANGLE = Window(shapely.Polygon([(0, 0), (10_000, 0), (0, 8_000)]))
+
+
+def contiguity_weights(shapes):
+    return pair_weights(*touching(shapes), len(shapes))
 
 
 def squares(columns, rows):

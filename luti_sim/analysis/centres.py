@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from luti_sim.analysis.coordinates import in_own_system
+from luti_sim.analysis.study import Study
 from luti_sim.arrays import Flags, Floats, ratio
 from luti_sim.errors import InputError, examples, require_known
 from luti_sim.region.levels import Level, spoken, zone_names
@@ -19,7 +20,7 @@ from luti_sim.spatial.weights import pair_weights
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CentreStudy:
+class CentreStudy(Study):
     region: Region
     settings: CentreSettings
     segment: str | None
@@ -33,10 +34,6 @@ class CentreStudy:
     comparison: pd.DataFrame
     """A row per method and level, against the finest level studied."""
     notes: list[str]
-
-    @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {name: table for name, table in vars(self).items() if isinstance(table, pd.DataFrame)}
 
 
 def study_centres(

@@ -23,7 +23,7 @@ from luti_sim.models.location import LocationModel
 from luti_sim.models.neighbours import adjacency
 from luti_sim.models.observations import observations
 from luti_sim.models.variables import Variables
-from luti_sim.spatial.moran import moran
+from luti_sim.spatial.moran import zone_moran
 
 KEYS = ["agent", "level", "segment"]
 PROBED_ZONES = 200
@@ -91,7 +91,7 @@ def specification_tests(models: list[LocationModel]) -> pd.DataFrame:
             residuals = pearson_residuals(
                 sample.counts, sample.counts.sum() * sample.chances(), fitted.parameters.get("dispersion", 0.0)
             )
-            found = moran(residuals, adjacency(sample.model.geography))
+            found = zone_moran(residuals, adjacency(sample.model.geography).nonzero())
             rows.append((*sample.keys, "Moran's I of the residuals", found.statistic, np.nan, found.p))
         tests = {"Hausman-McFadden": _hausman, "neighbours' utility": _cross_alternative}
         if fitted.structure not in {"plain", "poisson", "negative_binomial"}:

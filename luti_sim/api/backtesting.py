@@ -1,16 +1,14 @@
 """The back-test."""
 
-import json
-from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
 
 from luti_sim.analysis.history.backtest import Backtest, run_backtest
 from luti_sim.api.running import with_options
-from luti_sim.files.atomic import require_free, staged
+from luti_sim.api.studies import write_study
+from luti_sim.files.atomic import require_free
 from luti_sim.reporting.backtest_report import backtest_findings, score_listing, write_backtest_report
-from luti_sim.reporting.exports import write_csv
 from luti_sim.reporting.screen import Screen
 from luti_sim.scenario.scenario import ScenarioSource, load_scenario
 
@@ -34,13 +32,10 @@ def backtest_study(
     with screen.progress() as progress:
         result = run_backtest(loaded, start, end, progress)
     if out is not None:
-        with staged(Path(out), overwrite=overwrite, marker=BACKTEST) as draft:
-            for name, table in result.tables.items():
-                write_csv(table, draft / f"{name}.csv")
-            write_backtest_report(draft / "report.html", result)
-            settings = result.scenario.spec.model_dump(mode="json")
-            record = {"settings": settings, "inputs": loaded.region.inputs, "version": version("luti-sim")}
-            (draft / BACKTEST).write_text(json.dumps(record, indent=1), encoding="utf-8")
+        record = {"settings": result.scenario.spec.model_dump(mode="json"), "inputs": loaded.region.inputs}
+        write_study(
+            Path(out), BACKTEST, record, result.tables, lambda path: write_backtest_report(path, result), overwrite
+        )
     screen.caveats(result.notes, [])
     screen.heading(f"{loaded.region.spec.name}: the back-test")
     screen.say(backtest_findings(result), "- ")

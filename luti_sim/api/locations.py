@@ -1,10 +1,7 @@
 """Employment centres, and location determinants from points."""
 
-import json
-from collections.abc import Callable, Mapping, Sequence
-from importlib.metadata import version
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -12,12 +9,12 @@ from luti_sim.analysis.centres import study_centres
 from luti_sim.analysis.points.pattern import PointsSource, read_pattern
 from luti_sim.analysis.points.study import study_points
 from luti_sim.analysis.points.tables import point_tables
-from luti_sim.files.atomic import require_free, staged
+from luti_sim.api.studies import write_study
+from luti_sim.files.atomic import require_free
 from luti_sim.files.settings import validate
 from luti_sim.files.yaml_text import Document, read_yaml
 from luti_sim.region.region import Region, load_region
 from luti_sim.reporting.centres_report import centre_findings, comparison_listing, write_centres_report
-from luti_sim.reporting.exports import write_csv
 from luti_sim.reporting.points_findings import point_findings, point_listings, point_warnings
 from luti_sim.reporting.points_report import write_points_report
 from luti_sim.reporting.screen import Screen
@@ -55,7 +52,7 @@ def centres(
     study = study_centres(_region_of(source), settings, levels=levels, segment=segment)
     if out is not None:
         record = {"segment": segment, "settings": settings.model_dump(mode="json"), "inputs": study.region.inputs}
-        _write(Path(out), CENTRES, record, study.tables, lambda path: write_centres_report(path, study), overwrite)
+        write_study(Path(out), CENTRES, record, study.tables, lambda path: write_centres_report(path, study), overwrite)
     screen.caveats(study.notes, [])
     screen.heading(f"{study.region.spec.name}: employment centres")
     screen.say(centre_findings(study), "- ")
@@ -89,7 +86,7 @@ def points(
             "settings": pattern.spec.model_dump(mode="json"),
             "inputs": pattern.inputs,
         }
-        _write(Path(out), POINTS, record, tables, lambda path: write_points_report(path, study, tables), overwrite)
+        write_study(Path(out), POINTS, record, tables, lambda path: write_points_report(path, study, tables), overwrite)
     screen.caveats(pattern.notes, point_warnings(study))
     screen.heading(f"Where the {pattern.spec.name} are")
     screen.say(point_findings(study), "- ")
@@ -108,18 +105,3 @@ def _region_of(source: ScenarioSource | Region) -> Region:
         if not {"region", "extends"} & set(keys):
             return load_region(source)
     return load_scenario(source).region
-
-
-def _write(
-    out: Path,
-    marker: str,
-    record: dict[str, Any],
-    tables: Mapping[str, pd.DataFrame],
-    write_report: Callable[[Path], None],
-    overwrite: bool,
-) -> None:
-    with staged(out, overwrite=overwrite, marker=marker) as draft:
-        for name, table in tables.items():
-            write_csv(table, draft / f"{name}.csv")
-        write_report(draft / "report.html")
-        (draft / marker).write_text(json.dumps(record | {"version": version("luti-sim")}, indent=1), encoding="utf-8")

@@ -1,15 +1,13 @@
 """The scale study."""
 
-import json
-from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
 
 from luti_sim.analysis.scale.study import ScaleStudy, run_study
 from luti_sim.api.running import with_options
-from luti_sim.files.atomic import require_free, staged
-from luti_sim.reporting.exports import write_csv
+from luti_sim.api.studies import write_study
+from luti_sim.files.atomic import require_free
 from luti_sim.reporting.scale_findings import scale_findings
 from luti_sim.reporting.scale_report import remaining_listing, write_scale_report
 from luti_sim.reporting.screen import Screen
@@ -33,20 +31,15 @@ def scale_study(
     with screen.progress() as progress:
         study = run_study(loaded, progress)
     if out is not None:
-        with staged(Path(out), overwrite=overwrite, marker=STUDY) as draft:
-            for name, table in study.tables.items():
-                write_csv(table, draft / f"{name}.csv")
-            write_scale_report(draft / "report.html", study)
-            record = {
-                "segment": study.design.segment,
-                "specifications": study.design.specifications,
-                "benchmark": study.benchmark,
-                "fine_enough": study.fine_enough,
-                "settings": loaded.spec.model_dump(mode="json"),
-                "inputs": loaded.region.inputs,
-                "version": version("luti-sim"),
-            }
-            (draft / STUDY).write_text(json.dumps(record, indent=1), encoding="utf-8")
+        record = {
+            "segment": study.design.segment,
+            "specifications": study.design.specifications,
+            "benchmark": study.benchmark,
+            "fine_enough": study.fine_enough,
+            "settings": loaded.spec.model_dump(mode="json"),
+            "inputs": loaded.region.inputs,
+        }
+        write_study(Path(out), STUDY, record, study.tables, lambda path: write_scale_report(path, study), overwrite)
     screen.caveats(study.notes, [])
     screen.heading(f"{loaded.region.spec.name}: the scale study")
     screen.say(scale_findings(study), "- ")

@@ -15,6 +15,7 @@ TOTAL = (
     r"|^(?:sum|summe|ensemble|(?:ins)?gesamt)$"
 )
 TOLERANCE = 0.001  # published figures are rounded one by one
+FEW = 100  # a smaller count may well equal a sum by chance
 BEYOND_CHANCE = 4  # with fewer rows than this, one may well equal the sum of the others
 
 
@@ -63,6 +64,7 @@ def total_category(table: Table, column: str, amounts: Floats, zone: Ints, meant
     if len(names) < 2:
         return np.zeros(len(table), dtype=bool)
     names = pd.Series(names)
+    _refuse_subtotals(names, np.bincount(code, amounts), table.at(column))
     free = ~loose(names).isin(loose(pd.Series(meant, dtype=str))).to_numpy()
     labelled = says_total(names) & free
     # A total holds half of everything, so no category but the largest can be one.
@@ -82,6 +84,22 @@ def total_category(table: Table, column: str, amounts: Floats, zone: Ints, meant
     if len(names) > 2 and np.count_nonzero(total) >= BEYOND_CHANCE and _agree(total, rest):
         raise InputError(f"{found} equals the sum of the other categories in every zone, as a total does. {remedy}")
     return np.zeros(len(table), dtype=bool)
+
+
+def _refuse_subtotals(codes: pd.Series, amounts: Floats, where: str) -> None:
+    """A code such as 10 that holds what the codes below it, 10.1 and 10.2, hold together."""
+    held = pd.Series(amounts, codes.to_numpy(dtype=object))
+    parent = {
+        code: next((code[:end] for end in range(len(code) - 1, 0, -1) if code[:end] in held.index), None)
+        for code in held.index
+    }
+    below = held.groupby(parent).agg(["sum", "size"])
+    own = held[below.index]
+    if (twice := (below["size"] > 1) & ((own - below["sum"]).abs() < TOLERANCE * own) & (own > FEW)).any():
+        raise InputError(
+            f"{where}: the codes {examples(below.index[twice])} hold the sums of the longer codes that start with "
+            "them, so those would count twice. Keep one depth of codes, by removing rows or with 'where'."
+        )
 
 
 def check_total_column(table: Table, columns: dict[str, str], values: Floats, notes: list[str]) -> None:

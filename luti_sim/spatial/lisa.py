@@ -43,7 +43,7 @@ def permutations_needed(zones: int, rate: float) -> int:
 
 
 def local_moran(values: Floats, weights: sparse.csr_array, *, rate: float = 0.05, seed: int = 0) -> LocalMoran:
-    """Each zone's statistic and test. A zone's neighbours must weigh alike, as in `contiguity_weights`."""
+    """Each zone's statistic and test. A zone's neighbours must weigh alike, as in `pair_weights`."""
     from scipy.stats import false_discovery_control
 
     n, degree = len(values), np.diff(weights.indptr)

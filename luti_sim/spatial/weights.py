@@ -8,7 +8,6 @@ from scipy.spatial import KDTree
 
 from luti_sim.arrays import Floats, Ints, ratio
 from luti_sim.errors import InputError
-from luti_sim.spatial.contiguity import touching
 
 MAX_LINKS = 4_000_000
 NEAREST_METRES = 10.0
@@ -28,11 +27,6 @@ def pair_weights(one: Ints, other: Ints, count: int) -> sparse.csr_array:
     apart = one != other
     links = sparse.csr_array((np.ones(apart.sum()), (one[apart], other[apart])), shape=(count, count))
     return row_standardised((links + links.T).sign())
-
-
-def contiguity_weights(shapes: np.ndarray) -> sparse.csr_array:
-    """The `pair_weights` of polygons in metres that touch."""
-    return pair_weights(*touching(shapes), len(shapes))
 
 
 def to_pysal(weights: sparse.csr_array) -> Any:

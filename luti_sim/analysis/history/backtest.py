@@ -10,6 +10,7 @@ from luti_sim.analysis.history.hindcast import Period, hindcast, observed_years
 from luti_sim.analysis.history.learning import describe, evidence_of, turnover
 from luti_sim.analysis.history.scores import interval_score, scores
 from luti_sim.analysis.history.shock_sizes import learn_shocks
+from luti_sim.analysis.study import Study
 from luti_sim.arrays import Floats, shares
 from luti_sim.errors import InputError, examples
 from luti_sim.models.drift import past_trends, past_year
@@ -22,7 +23,7 @@ THIRDS = ("smallest", "middle", "largest")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Backtest:
+class Backtest(Study):
     scenario: Scenario
     """The one that was simulated, on the two observed years."""
     scores: pd.DataFrame
@@ -34,10 +35,6 @@ class Backtest:
     candidates: pd.DataFrame
     """What was tried, with its error on held-out areas against that of constant shares."""
     notes: list[str]
-
-    @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {name: table for name, table in vars(self).items() if isinstance(table, pd.DataFrame)}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """The whole scale study."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
@@ -13,13 +13,14 @@ from luti_sim.analysis.scale.design import Design, study_design
 from luti_sim.analysis.scale.subsamples import fit_subsamples
 from luti_sim.analysis.scale.years import gaps_by_year, remaining_gaps
 from luti_sim.analysis.scale.zonings import random_zonings, size_and_borders
+from luti_sim.analysis.study import Study
 from luti_sim.errors import EstimationError
 from luti_sim.scenario.scenario import Scenario
 from luti_sim.simulation.ensemble import Progress
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ScaleStudy:
+class ScaleStudy(Study):
     scenario: Scenario
     design: Design
     benchmark: str
@@ -42,11 +43,6 @@ class ScaleStudy:
     remaining: pd.DataFrame
     zonings: pd.DataFrame
     size_and_borders: pd.DataFrame
-
-    @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: table for name, table in values.items() if isinstance(table, pd.DataFrame)}
 
     @property
     def fine_enough(self) -> str:
