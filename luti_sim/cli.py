@@ -1,6 +1,7 @@
 """The `luti-sim` command: arguments and exit codes. The work is done by the functions of the same names."""
 
 import io
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,7 @@ from typer import Argument, Option
 
 import luti_sim
 from luti_sim.errors import InputError
+from luti_sim.files.atomic import NO_ROOM
 
 app = typer.Typer(
     help="Forecast where jobs and households go, compare scenarios, and see how much the answer depends on the zoning.",
@@ -119,11 +121,14 @@ def run(
     replications: Annotated[int | None, Option(help="In place of the scenario's.", min=1)] = None,
     seed: Annotated[int | None, Option(help="In place of the scenario's.", min=0)] = None,
     workers: Annotated[int | None, Option(help="Threads. By default one per core.", min=1)] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
+    ] = None,
     expected: Annotated[bool, Option("--expected", help="Follow expected values, with no draws.")] = False,
     overwrite: Overwrite = False,
     quiet: Quiet = False,
 ) -> None:
-    """Simulate a scenario, or a sweep, at each level."""
+    """Simulate a scenario, or a sweep, at each level. If it is cut short, the same command resumes it."""
     luti_sim.run(
         scenario,
         out,
@@ -131,6 +136,7 @@ def run(
         replications=replications,
         seed=seed,
         workers=workers,
+        scheduler=scheduler,
         expected=expected,
         overwrite=overwrite,
         quiet=quiet,
@@ -256,6 +262,25 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")
     try:
         app()
-    except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+    except BaseException as error:
+        if not (ending := _ending(error)):
+            raise
+        print(ending[0], file=sys.stderr)
+        sys.exit(ending[1])
+
+
+def _ending(error: BaseException) -> tuple[str, int] | None:
+    """The message and exit status for what is no fault of the program's. Libraries wrap errors in their own."""
+    causes = [error]
+    while cause := causes[-1].__context__:
+        causes.append(cause)
+    if any(isinstance(each, KeyboardInterrupt) for each in causes):
+        return "Interrupted. Repeat the command to go on.", 130
+    if isinstance(error, InputError):
+        return f"Error: {error}", 2
+    if full := [each.errno for each in causes if isinstance(each, OSError) and each.errno in NO_ROOM]:
+        return f"Error: the disk is full ({os.strerror(full[0])}). Make room, and repeat the command to go on.", 1
+    if isinstance(error, PermissionError):
+        name = error.filename2 or error.filename
+        return f"Error: {name}: {error.strerror}. Close it or allow access, and repeat the command to go on.", 1
+    return None

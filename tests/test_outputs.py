@@ -40,7 +40,9 @@ def test_a_run_folder_opens_whole(scenario, tmp_path):
     assert opened.flows.equals(run.flows)
     assert (opened.manifest, opened.models) == (run.manifest, run.models)
     rows = saved.query("level == 'ward' and year == 2030 and segment == 'industry'")
-    np.testing.assert_allclose(rows[["p05", "p95"]].T, np.quantile(run.counts()[:, -1, 1], [0.05, 0.95], axis=0))
+    np.testing.assert_allclose(
+        rows[["p05", "p95"]].T, np.quantile(run.counts(shocks=True)[:, -1, 1], [0.05, 0.95], axis=0)
+    )
 
 
 def test_nothing_is_replaced_unasked_and_a_failed_run_leaves_the_old_one(scenario, tmp_path):

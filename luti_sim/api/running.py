@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -12,17 +14,30 @@ from luti_sim.analysis.levels import compare_levels
 from luti_sim.analysis.sources import uncertainty_sources
 from luti_sim.api.results import COMPARISON, compare
 from luti_sim.errors import InputError, Problems
-from luti_sim.files.atomic import require_free, staged
+from luti_sim.files.atomic import is_unfinished, locked, require_free, staged
 from luti_sim.reporting.exports import write_csv
 from luti_sim.reporting.findings import run_findings, run_warnings
 from luti_sim.reporting.report import write_report
 from luti_sim.reporting.screen import Screen
 from luti_sim.reporting.tables import level_listing
 from luti_sim.scenario.scenario import Hooks, Scenario, ScenarioSource, load_scenario, read_scenario
-from luti_sim.simulation.folder import MANIFEST, write_run
+from luti_sim.simulation.checkpoints import Checkpoints
+from luti_sim.simulation.ensemble import Progress
+from luti_sim.simulation.fingerprint import fingerprint
+from luti_sim.simulation.folder import MANIFEST, finished_run, write_run
+from luti_sim.simulation.pools import Job, Pool, interleave, open_pool
 from luti_sim.simulation.preparation import fit_scenario
 from luti_sim.simulation.run import Run
-from luti_sim.simulation.runner import run_scenario
+from luti_sim.simulation.runner import scenario_job
+
+
+@dataclass(frozen=True)
+class _Options:
+    workers: int | None
+    scheduler: str | None
+    expected: bool
+    overwrite: bool
+    quiet: bool
 
 
 def check(scenario: ScenarioSource, *, quiet: bool = False) -> pd.DataFrame:
@@ -52,26 +67,121 @@ def simulate(
     replications: int | None = None,
     seed: int | None = None,
     workers: int | None = None,
+    scheduler: str | None = None,
     expected: bool = False,
     overwrite: bool = False,
     quiet: bool = False,
 ) -> Run:
-    """Run one scenario, and return the whole run. With `out`, also write its folder and report."""
-    if out is not None:
-        require_free(Path(out), overwrite=overwrite, marker=MANIFEST)
-    if workers is not None and workers < 1:
-        raise InputError(f"'workers' must be at least 1, not {workers}.")
+    """Run one scenario, and return the whole run. With `out`, also write its folder and report.
+
+    If it is cut short, the same call resumes it. `scheduler` is the address of a Dask scheduler to run it on.
+    """
+    folder = None if out is None else Path(out)
+    resumed = folder is not None and is_unfinished(folder)
+    if folder and not resumed:
+        require_free(folder, overwrite=overwrite, marker=MANIFEST)
     loaded = with_options(load_scenario(scenario), levels=levels, replications=replications, seed=seed)
     if loaded.spec.sweep:
         raise InputError("this scenario is a sweep of several. Use run, or simulate each of scenario.sweep().")
-    screen = Screen(quiet=quiet)
-    with screen.progress() as progress:
-        result = run_scenario(with_learning(loaded), expected=expected, workers=workers, progress=progress)
-    if quiet and out is None:
-        return result
-    compared = compare_levels(result)
-    if out is not None:
-        with staged(Path(out), overwrite=overwrite, marker=MANIFEST) as draft:
+    options = _Options(workers, scheduler, expected, overwrite, quiet)
+    kept = _kept(loaded, folder, options, resumed=resumed)
+    return kept or _simulate_all({loaded: folder}, options)[loaded]
+
+
+def run(
+    scenario: ScenarioSource,
+    out: str | Path | None = None,
+    *,
+    levels: Sequence[str] | None = None,
+    replications: int | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    expected: bool = False,
+    overwrite: bool = False,
+    quiet: bool = False,
+) -> pd.DataFrame:
+    """Run a scenario, and return its outcomes. With `out`, also write its folder and report.
+
+    A sweep gets a folder under `out` for each of its runs and one for their comparison, and a `scenario` column.
+    """
+    if out is not None and Path(out, MANIFEST).exists() and not is_unfinished(Path(out)):
+        require_free(Path(out), overwrite=overwrite, marker=MANIFEST)
+    loaded = with_options(load_scenario(scenario), levels=levels, replications=replications, seed=seed)
+    if not loaded.spec.sweep:
+        return simulate(
+            loaded, out, workers=workers, scheduler=scheduler, expected=expected, overwrite=overwrite, quiet=quiet
+        ).outcomes
+    options = _Options(workers, scheduler, expected, overwrite, quiet)
+    runs = _sweep(loaded.sweep(), None if out is None else Path(out), options)
+    return pd.concat([each.outcomes.assign(scenario=each.name) for each in runs], ignore_index=True)
+
+
+def with_options(scenario: Scenario, **options: object) -> Scenario:
+    """The scenario with the settings that a command's options replace."""
+    changes = {name: value for name, value in options.items() if value is not None}
+    return scenario.changed(changes) if changes else scenario
+
+
+def _sweep(scenarios: list[Scenario], out: Path | None, options: _Options) -> list[Run]:
+    names = [
+        f"{number:02}-{re.sub(r'[^A-Za-z0-9.]+', '-', each.name)[:60]}" for number, each in enumerate(scenarios, 1)
+    ]
+    *folders, joint = [out and out / name.rstrip(".-") for name in [*names, "comparison"]]
+    places = dict(zip(scenarios, folders, strict=True))
+    resumed = out is not None and is_unfinished(out)
+    with locked(out) if out else nullcontext() as work:
+        if joint:
+            require_free(joint, overwrite=options.overwrite or resumed, marker=COMPARISON)
+        kept = {each: found for each in scenarios if (found := _kept(each, places[each], options, resumed=resumed))}
+        if work:
+            (work / "sweep").touch()  # stays if the sweep fails, and so tells the next one to resume
+        done = kept | _simulate_all({each: places[each] for each in scenarios if each not in kept}, options)
+        runs = [done[each] for each in scenarios]
+        try:
+            compare(*runs, out=joint, overwrite=options.overwrite, quiet=options.quiet)
+        except InputError as error:
+            Screen(quiet=options.quiet).caveats([f"The runs are not compared: {error.problems[0]}"], [])
+    return runs
+
+
+def _kept(scenario: Scenario, folder: Path | None, options: _Options, *, resumed: bool) -> Run | None:
+    """This very run, if the command that is resumed had finished it. Otherwise its folder must be free."""
+    if folder is None:
+        return None
+    if resumed and (found := finished_run(folder, fingerprint(scenario, expected=options.expected))):
+        with locked(folder):  # which clears away what that command left
+            Screen(quiet=options.quiet).caveats([f"{folder} is finished already, and is kept."], [])
+        return found
+    require_free(folder, overwrite=options.overwrite, marker=MANIFEST)
+    return None
+
+
+def _simulate_all(places: dict[Scenario, Path | None], options: _Options) -> dict[Scenario, Run]:
+    screen = Screen(quiet=options.quiet)
+    with open_pool(options.workers, options.scheduler) as pool, screen.progress() as progress:
+        if not pool.threads():
+            screen.caveats([f"The scheduler at {options.scheduler} has no workers yet. The run waits for one."], [])
+        jobs = [_job(scenario, folder, options, pool, screen, progress) for scenario, folder in places.items()]
+        return dict(zip(places, interleave(jobs, pool), strict=True))
+
+
+def _job(
+    scenario: Scenario, out: Path | None, options: _Options, pool: Pool, screen: Screen, progress: Progress
+) -> Job[Run]:
+    with staged(out, overwrite=options.overwrite, marker=MANIFEST) if out else nullcontext() as draft:
+        key = fingerprint(scenario, expected=options.expected) if draft else None
+        checkpoints = Checkpoints(draft and draft.parent, key)
+        if checkpoints.any_found:
+            screen.caveats([f"Resuming {out} from its checkpoints."], [])
+        result = yield from scenario_job(
+            with_learning(scenario), pool, checkpoints, expected=options.expected, progress=progress
+        )
+        if options.quiet and draft is None:
+            return result
+        compared = compare_levels(result)
+        if draft:
+            result.manifest.fingerprint = key
             write_run(result, draft)
             write_csv(compared.summary, draft / "levels.csv")
             write_csv(compared.zones, draft / "levels_by_zone.csv")
@@ -83,51 +193,5 @@ def simulate(
     screen.say(run_findings(result, compared), "- ")
     screen.show(level_listing(compared.headline))
     if out is not None:
-        screen.heading(f"Report: {Path(out) / 'report.html'}")
+        screen.heading(f"Report: {out / 'report.html'}")
     return result
-
-
-def run(
-    scenario: ScenarioSource,
-    out: str | Path | None = None,
-    *,
-    levels: Sequence[str] | None = None,
-    replications: int | None = None,
-    seed: int | None = None,
-    workers: int | None = None,
-    expected: bool = False,
-    overwrite: bool = False,
-    quiet: bool = False,
-) -> pd.DataFrame:
-    """Run a scenario, and return its outcomes. With `out`, also write its folder and report.
-
-    A sweep gets a folder under `out` for each of its runs and one for their comparison, and a `scenario` column.
-    """
-    if out is not None and Path(out, MANIFEST).exists():
-        require_free(Path(out), overwrite=overwrite, marker=MANIFEST)
-    loaded = with_options(load_scenario(scenario), levels=levels, replications=replications, seed=seed)
-    if not loaded.spec.sweep:
-        return simulate(loaded, out, workers=workers, expected=expected, overwrite=overwrite, quiet=quiet).outcomes
-
-    scenarios = loaded.sweep()
-    names = [
-        f"{number:02}-{re.sub(r'[^A-Za-z0-9.]+', '-', each.name)[:60]}" for number, each in enumerate(scenarios, 1)
-    ]
-    *folders, joint = [None if out is None else Path(out, name.rstrip(".-")) for name in [*names, "comparison"]]
-    for folder in filter(None, [*folders, joint]):
-        require_free(folder, overwrite=overwrite, marker=COMPARISON if folder == joint else MANIFEST)
-    runs = [
-        simulate(each, folder, workers=workers, expected=expected, overwrite=overwrite, quiet=quiet)
-        for each, folder in zip(scenarios, folders, strict=True)
-    ]
-    try:
-        compare(*runs, out=joint, overwrite=overwrite, quiet=quiet)
-    except InputError as error:
-        Screen(quiet=quiet).caveats([f"The runs are not compared: {error.problems[0]}"], [])
-    return pd.concat([each.outcomes.assign(scenario=each.name) for each in runs], ignore_index=True)
-
-
-def with_options(scenario: Scenario, **options: object) -> Scenario:
-    """The scenario with the settings that a command's options replace."""
-    changes = {name: value for name, value in options.items() if value is not None}
-    return scenario.changed(changes) if changes else scenario

@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import TypeAlias
@@ -11,10 +12,12 @@ import numpy as np
 import pandas as pd
 import pyarrow
 import pyarrow.parquet
+from pydantic import ValidationError
 
 from luti_sim.arrays import core_count
 from luti_sim.choice.model import load_models, save_models
 from luti_sim.errors import InputError
+from luti_sim.files.atomic import is_unfinished, recover
 from luti_sim.simulation.history import PER_REPLICATION, REGIONAL, Ensemble, History, Means
 from luti_sim.simulation.manifest import FORMAT_VERSION, Manifest
 from luti_sim.simulation.run import Results, Run
@@ -57,6 +60,10 @@ def open_run(source: RunSource) -> Run:
         return source
     folder = Path(source)
     if not (folder / MANIFEST).is_file():
+        recover(folder)
+    if not (folder / MANIFEST).is_file():
+        if is_unfinished(folder):
+            raise InputError(f"{folder} holds no finished run. Wait for it, or repeat its command to resume it.")
         raise InputError(f"{folder} is not a run folder: it has no {MANIFEST}. Give a folder that 'run --out' wrote.")
     try:
         return _read_run(folder)
@@ -64,6 +71,15 @@ def open_run(source: RunSource) -> Run:
         raise
     except Exception as error:  # each reader has error classes of its own
         raise InputError(f"{folder}: the run is damaged ({str(error)[:200]}). Restore it, or run it again.") from None
+
+
+def finished_run(folder: Path, fingerprint: str | None) -> Run | None:
+    """The run in the folder, if it is whole and has this fingerprint."""
+    with suppress(InputError, OSError, ValidationError):
+        recover(folder)
+        if fingerprint and Manifest.model_validate_json((folder / MANIFEST).read_bytes()).fingerprint == fingerprint:
+            return open_run(folder)
+    return None
 
 
 def _read_run(folder: Path) -> Run:

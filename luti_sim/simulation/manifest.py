@@ -48,3 +48,5 @@ class Manifest(BaseModel):
     region_settings: dict[str, Any]
     inputs: dict[str, str]
     versions: dict[str, str]
+    fingerprint: str | None = None
+    """A digest of the inputs, the settings and the program, by which a resumed command knows its finished runs."""

@@ -14,7 +14,9 @@ from luti_sim.models.prices import hedonic
 from luti_sim.models.variables import Variables
 from luti_sim.scenario.names import PRICE
 from luti_sim.scenario.scenario import Scenario
+from luti_sim.simulation.checkpoints import Checkpoints
 from luti_sim.simulation.loop import Simulator
+from luti_sim.simulation.solved import SOLVED_CLASSES, Solved
 from luti_sim.simulation.traffic import Traffic, has_travel
 
 
@@ -50,11 +52,11 @@ class Fitted:
         return model_warnings(self.models) + [text for model in self.location_models for text in price_warnings(model)]
 
 
-def fit_scenario(scenario: Scenario) -> Fitted:
+def fit_scenario(scenario: Scenario, checkpoints: Checkpoints | None = None) -> Fitted:
     """The base year is congested before the fit, so that the first simulated year sees no jump."""
     geography = Geography.base(downscaled(scenario))
     with threadpool_limits(1):  # so that the number of cores changes no result
-        traffic = Traffic(geography) if has_travel(scenario) else None
+        traffic = _base_traffic(geography, checkpoints or Checkpoints()) if has_travel(scenario) else None
     if traffic:
         geography = replace(geography, timeline={**geography.timeline, **traffic.timeline})
     problems, simulators = Problems(), {}
@@ -68,3 +70,11 @@ def fit_scenario(scenario: Scenario) -> Fitted:
             simulators[level.name] = Simulator(models)
     problems.raise_any()
     return Fitted(geography.scenario, simulators, traffic)
+
+
+def _base_traffic(free: Geography, checkpoints: Checkpoints) -> Traffic:
+    if solved := checkpoints.load("base-travel", *SOLVED_CLASSES):
+        return Traffic(free, solved.journeys(free))
+    traffic = Traffic(free)
+    checkpoints.save("base-travel", Solved.of(traffic.base, free, as_start=True))
+    return traffic

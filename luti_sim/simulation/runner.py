@@ -1,12 +1,7 @@
 """From a scenario to a finished run."""
 
-import platform
-from dataclasses import replace
-from importlib.metadata import version
-
 import geopandas
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from luti_sim.arrays import Floats
 from luti_sim.files.sources import input_hashes
@@ -15,11 +10,15 @@ from luti_sim.models.location import LocationModel
 from luti_sim.region.levels import Level
 from luti_sim.region.zones import Zones
 from luti_sim.scenario.scenario import Scenario
-from luti_sim.simulation.ensemble import Progress, run_ensembles
+from luti_sim.simulation.checkpoints import Checkpoints
+from luti_sim.simulation.ensemble import Blocks, Progress
+from luti_sim.simulation.expected_travel import with_traffic
+from luti_sim.simulation.fingerprint import versions
 from luti_sim.simulation.history import Ensemble
 from luti_sim.simulation.loop import Simulator
 from luti_sim.simulation.manifest import AgentRecord, LevelRecord, Manifest
 from luti_sim.simulation.memory import require_room
+from luti_sim.simulation.pools import Job, Pool, interleave, open_pool
 from luti_sim.simulation.preparation import Fitted, fit_scenario
 from luti_sim.simulation.run import Results, Run
 from luti_sim.simulation.shocks import add_shocks
@@ -28,7 +27,6 @@ from luti_sim.simulation.traffic import Traffic
 from luti_sim.simulation.travel_tables import link_table, travel_notes, travel_warnings
 
 LUCK_REPLICATIONS = 8
-RECORDED_PACKAGES = ("luti-sim", "numpy", "scipy", "numba", "pandas", "pandana", "choicemodels")
 
 
 def run_scenario(
@@ -40,24 +38,38 @@ def run_scenario(
     extras: bool = True,
 ) -> Run:
     """The `extras` are two further runs: one without calibration, and one with nothing uncertain but luck."""
+    with open_pool(workers) as pool:
+        job = scenario_job(scenario, pool, Checkpoints(), expected=expected, progress=progress, extras=extras)
+        return interleave([job], pool)[0]
+
+
+def scenario_job(
+    scenario: Scenario,
+    pool: Pool,
+    checkpoints: Checkpoints,
+    *,
+    expected: bool,
+    progress: Progress | None,
+    extras: bool = True,
+) -> Job[Run]:
+    """`run_scenario` on a pool that other scenarios may share."""
     spec = scenario.spec
     replications = 1 if expected else spec.replications
     require_room(scenario, replications)
-    fitted = fit_scenario(scenario)
-    simulators, traffic = _with_traffic(fitted, progress)
+    fitted = fit_scenario(scenario, checkpoints)
+    simulators, traffic = yield from with_traffic(fitted, pool, checkpoints, progress)
     own_traffic = fitted.traffic if spec.traffic and spec.traffic.each_replication else None
+    for simulator in simulators.values():
+        simulator.look_ahead()
+    whole, shared = Stream(spec.seed, range(replications), expected), pool.share((simulators, own_traffic))
+    started = {
+        name: Blocks(simulator, whole, pool, shared, checkpoints, progress, own_traffic=own_traffic is not None)
+        for name, simulator in simulators.items()
+    }
+    yield sum(map(len, started.values()))
     ensembles, travel = {}, []
     for name, simulator in simulators.items():
-        simulator.look_ahead()
-        ensembles[name], figures = run_ensembles(
-            simulator,
-            replications,
-            spec.seed,
-            expected=expected,
-            traffic=own_traffic,
-            workers=workers,
-            progress=progress,
-        )
+        ensembles[name], figures = started[name].collect()
         if spec.uncertainty.shocks and replications > 1:
             for agent, plan in simulator.plans.items():
                 ensemble = ensembles[name][agent]
@@ -89,23 +101,6 @@ def run_scenario(
     return Run(manifest, zone_table(zones), fitted.models, results, figures_table, links)
 
 
-def _with_traffic(fitted: Fitted, progress: Progress | None) -> tuple[dict[str, Simulator], Traffic | None]:
-    """The simulators on the congested times of the finest level's expected run, and that run's traffic."""
-    if fitted.traffic is None:
-        return fitted.simulators, None
-    finest, traffic = next(iter(fitted.simulators.values())), fitted.traffic.restarted()
-    years = len(fitted.scenario.years) - 1
-
-    def tick() -> None:
-        if progress:
-            progress(f"{fitted.scenario.name}: travel", len(traffic.timeline) - 1, years)
-
-    with threadpool_limits(1):
-        finest.run(Stream(0, range(1), expected=True), traffic, tick)
-    congested = replace(finest.geography, timeline=traffic.timeline)
-    return {name: Simulator(each.models, congested) for name, each in fitted.simulators.items()}, traffic
-
-
 def _uncalibrated(simulator: Simulator) -> dict[str, Floats]:
     """For the agents that are calibrated: the expected change without constants, by segment and zone."""
     if not any(model.calibrated for model in simulator.models):
@@ -120,8 +115,7 @@ def _uncalibrated(simulator: Simulator) -> dict[str, Floats]:
 def _luck(simulator: Simulator, level: Level) -> dict[str, Floats]:
     if not (simulator.scenario.spec.uncertainty.coefficients or simulator.scenario.spec.uncertainty.totals):
         return {}
-    with threadpool_limits(1):
-        block = simulator.run(Stream(simulator.scenario.spec.seed, range(LUCK_REPLICATIONS), False, certain=True))
+    block = simulator.run(Stream(simulator.scenario.spec.seed, range(LUCK_REPLICATIONS), False, certain=True))
     return {name: level.sum(history.counts[:, -1].sum(axis=1)) for name, history in block.histories.items()}
 
 
@@ -177,7 +171,7 @@ def _manifest(
         settings=spec.model_dump(mode="json"),
         region_settings=region.spec.model_dump(mode="json"),
         inputs=region.inputs | input_hashes(spec),
-        versions={"python": platform.python_version(), **{name: version(name) for name in RECORDED_PACKAGES}},
+        versions=versions(),
     )
 
 

@@ -1,6 +1,6 @@
 """Travel through the years: solved every few of them, and again when the roads or the fares change."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -14,6 +14,7 @@ from luti_sim.region.levels import Level
 from luti_sim.scenario.conditions import Conditions
 from luti_sim.scenario.scenario import Scenario
 from luti_sim.scenario.travel_spec import TrafficSpec
+from luti_sim.simulation.solved import Solved
 
 
 def has_travel(scenario: Scenario) -> bool:
@@ -27,16 +28,27 @@ class Traffic:
         """`free` is the finest level's base year, on empty roads."""
         self._free, self._solved_under = free, free.conditions
         self._counts: Mapping[str, Floats] = {}
-        self._last = self._base = base or self._solve(free.year, None)
+        self._known: Iterator[Solved] | None = None
+        self.solved: list[Solved] = []
+        """Each solution after the base year's, in order."""
+        self._last = self.base = base or self._solve(free.year, None)
         self.timeline = {free.year: self._congested(free.conditions)}
         """The conditions of the years so far, with congested times."""
-        self.solutions = {free.year: self._base.outcome}
+        self.solutions = {free.year: self.base.outcome}
         """What was solved for the agents at the end of each scheduled year."""
 
     def restarted(self) -> "Traffic":
-        traffic = Traffic(self._free, self._base)
+        traffic = Traffic(self._free, self.base)
         traffic.timeline[self._free.year] = self.timeline[self._free.year]
         return traffic
+
+    def replay(self, solved: Sequence[Solved]) -> None:
+        """Go through the years on the solutions of an earlier run, solving nothing."""
+        self._known = iter(solved)
+        for year in self._free.scenario.years[1:]:
+            self.begin_year(year)
+            self.end_year(year, {}, self._free.level)
+        self._known = None
 
     @property
     def figures(self) -> pd.DataFrame:
@@ -63,8 +75,13 @@ class Traffic:
     def _solve(self, year: int, previous: Journeys | None) -> Journeys:
         geography = self._free.in_year(year)
         self._solved_under = geography.conditions
+        if self._known:
+            return next(self._known).journeys(geography)
         with located(f"travel in {year}"):
-            return solve_travel(Variables(geography, self._counts), previous)
+            journeys = solve_travel(Variables(geography, self._counts), previous)
+        if previous:
+            self.solved.append(Solved.of(journeys, geography))
+        return journeys
 
     def _congested(self, free: Conditions) -> Conditions:
         return replace(free, travel=self._last.times)
