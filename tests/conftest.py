@@ -27,6 +27,14 @@ def pytest_runtest_makereport(item):
     return report
 
 
+@pytest.fixture(scope="session", autouse=True)
+def network_cache(tmp_path_factory):
+    """No test reads or writes the user's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LUTI_SIM_NETWORK_CACHE", str(tmp_path_factory.mktemp("network_cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real data, which also stands in for the Brussels downloads."""

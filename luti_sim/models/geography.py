@@ -8,9 +8,9 @@ import numpy as np
 
 from luti_sim.arrays import Floats
 from luti_sim.network import accessibility
-from luti_sim.network.accessibility import Index
+from luti_sim.network.accessibility import Index, Matrix
 from luti_sim.region.levels import Level
-from luti_sim.region.travel import coarse_times, distance_to
+from luti_sim.region.travel import Travel, coarse_times, distance_to
 from luti_sim.scenario.conditions import Conditions
 from luti_sim.scenario.scenario import Scenario
 from luti_sim.scenario.variable_spec import VariableSpec
@@ -57,13 +57,9 @@ class Geography:
         key = (variable.model_copy(update={variable.kind: ""}), own_zone, external, self.level, self.conditions.travel)
         return self.remembered((*key, transit), lambda: self._index(variable, own_zone, external))
 
-    def times(self, mode: str = "car") -> Floats:
-        """Minutes between this level's zones, with tolls and fares as time."""
-        minutes, transit = self.conditions.times.zone_times, self.conditions.transit
-        if transit and mode != "car":
-            riding = transit.cost_or_walk(self.scenario.region.zones, self.scenario.spec.minutes_per_money)
-            minutes = riding if mode == "transit" else np.minimum(riding, minutes)
-        return coarse_times(minutes, self.level, self._average_weights())
+    def times(self) -> Floats:
+        """Minutes by car between this level's zones, with tolls as time."""
+        return self._matrix("car")[:]
 
     def remembered(self, key: Hashable, compute: Callable[[], Any]) -> Any:
         if key not in self.memory:
@@ -103,6 +99,14 @@ class Geography:
             return roads.road_time_to(xy)
         return roads.within(roads.place_nodes(xy)[0], minutes=variable.minutes, km=variable.km).sum(axis=1, dtype=float)
 
+    def _matrix(self, mode: str) -> Matrix:
+        travel, transit = self.conditions.times, self.conditions.transit
+        minutes = travel.matrix if isinstance(travel, Travel) else travel.zone_times
+        if transit and mode != "car":
+            riding = transit.cost_or_walk(self.scenario.region.zones, self.scenario.spec.minutes_per_money)
+            minutes = riding if mode == "transit" else np.minimum(riding, minutes[:], out=riding)
+        return coarse_times(minutes, self.level, self._average_weights())
+
     def _index(self, variable: VariableSpec, own_zone: bool, external: bool) -> Index:
         if variable.sum_within:
             roads = self.conditions.roads
@@ -110,14 +114,13 @@ class Geography:
                 ("within", variable.minutes, variable.km, roads),
                 lambda: roads.within(roads.zone_nodes[0], minutes=variable.minutes, km=variable.km),
             )
-            share_reached = coarse_times(reached.astype(float), self.level, self._average_weights())
+            share_reached = coarse_times(reached, self.level, self._average_weights())
             return accessibility.weighted_sum(share_reached, own_zone=own_zone)
-        minutes = self.times(variable.mode)
+        minutes, beyond = self._matrix(variable.mode), None
         if external and (outside := self.scenario.region.external):
             beyond = self.level.mean(self.conditions.times.external_times(outside).T, self._average_weights()).T
-            minutes = np.pad(np.hstack([minutes, beyond]), ((0, beyond.shape[1]), (0, 0)))
         if variable.decay:
-            return accessibility.hansen(minutes, variable.decay, own_zone=own_zone)
+            return accessibility.hansen(minutes, variable.decay, own_zone=own_zone, beyond=beyond)
         if variable.minutes:
-            return accessibility.cumulative(minutes, variable.minutes, own_zone=own_zone)
-        return accessibility.shimbel(minutes, own_zone=own_zone, normalise=variable.normalise)
+            return accessibility.cumulative(minutes, variable.minutes, own_zone=own_zone, beyond=beyond)
+        return accessibility.shimbel(minutes, own_zone=own_zone, normalise=variable.normalise, beyond=beyond)

@@ -1,51 +1,165 @@
 """Accessibility indices. Each is a weighted sum of opportunities, so each is one matrix product a year."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
 
 import numpy as np
+from numba import njit
+from numpy.typing import NDArray
 
-from luti_sim.arrays import Floats, ratio
+from luti_sim.arrays import Floats, core_count, ratio
+
+MAX_PLAIN_ZONES = 5_000  # a larger matrix is packed
+ROWS, COLUMNS = 192, 512  # a tile of float64 that stays in the processor's cache
+
+# A code is the 16 bits of `value + LEAST`, as a float32, that differ between LEAST and 2 ** 16 * LEAST.
+LEAST, DROPPED_BITS = 0.25, 11
+FIRST_BITS = int(np.float32(LEAST).view(np.int32))
+
+Codes: TypeAlias = NDArray[np.uint16]
+Rows: TypeAlias = Callable[[slice], Floats]
+"""Computes some rows of a matrix."""
+
+
+def _code_values() -> Floats:
+    return ((np.arange(2**16, dtype=np.int32) << DROPPED_BITS) + FIRST_BITS).view(np.float32).astype(float) - LEAST
+
+
+@dataclass(frozen=True, eq=False)
+class Packed:
+    """A matrix of minutes, up to 16,000, in two bytes a pair. Rounding changes an hour by at most a quarter second.
+
+    Every index of those minutes shares the codes, and has only its own table of `values`. Products are taken in
+    float64, so a small shift of opportunities has its exact effect, as finite differences need.
+    """
+
+    codes: Codes
+    values: Floats = field(default_factory=_code_values)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: slice) -> Floats:
+        return self.values.take(self.codes[rows])
+
+    def product(self, vectors: Floats, *, diagonal: bool) -> Floats:
+        """`vectors @ matrix.T`, with or without the matrix's diagonal."""
+        flat = vectors.reshape(-1, len(self))
+        sums, buffer = np.zeros(flat.shape), np.empty((ROWS, COLUMNS))
+        for row in range(0, len(self), ROWS):
+            for column in range(0, len(self), COLUMNS):
+                height, width = _unpack(self.codes, self.values, row, column, diagonal, buffer)
+                sums[:, row : row + height] += flat[:, column : column + width] @ buffer[:height, :width].T
+        return sums.reshape(vectors.shape)
+
+
+Matrix: TypeAlias = Floats | Packed
+
+
+@njit(cache=True, nogil=True)
+def _unpack(codes: Codes, values: Floats, row: int, column: int, diagonal: bool, out: Floats) -> tuple[int, int]:
+    """Fill `out` with as much of the matrix as there is from this row and column on, and return that shape."""
+    height, width = min(out.shape[0], len(codes) - row), min(out.shape[1], len(codes) - column)
+    for down in range(height):
+        source, target = codes[row + down, column : column + width], out[down]
+        for across in range(width):
+            target[across] = values[source[across]]
+        if not diagonal and 0 <= row + down - column < width:
+            target[row + down - column] = 0
+    return height, width
+
+
+def collect(size: int, rows: Rows) -> Floats:
+    """A square matrix from blocks of its rows."""
+    return _fill(np.empty((size, size)), rows)
+
+
+def pack(size: int, rows: Rows) -> Packed:
+    """The same, packed block by block, so that it is never whole in float64."""
+    return Packed(_fill(np.empty((size, size), dtype=np.uint16), lambda block: _codes(rows(block))))
+
+
+def _fill(matrix: np.ndarray, rows: Callable[[slice], np.ndarray]) -> np.ndarray:
+    def fill(start: int) -> None:
+        block = slice(start, min(start + ROWS, len(matrix)))
+        matrix[block] = rows(block)
+
+    with ThreadPoolExecutor(core_count()) as pool:
+        list(pool.map(fill, range(0, len(matrix), ROWS)))
+    return matrix
+
+
+def _codes(values: Floats) -> NDArray[np.int32]:
+    bits = np.add(values, LEAST, dtype=np.float32).view(np.int32)
+    bits += (1 << DROPPED_BITS - 1) - FIRST_BITS
+    bits >>= DROPPED_BITS
+    return bits.clip(0, 2**16 - 1, out=bits)
 
 
 @dataclass(frozen=True, eq=False)
 class Index:
     """An index for one travel time matrix, ready for any number of opportunity vectors."""
 
-    weights: Floats
+    weights: Matrix
     """What an opportunity in each zone (column) counts for in each zone (row)."""
+    beyond: Floats
+    """The same for each external zone."""
     own_zone: bool
-    mean: bool = False
+    mean: bool
 
     def __call__(self, opportunities: Floats) -> Floats:
-        """The index of each zone. The last axis of `opportunities` is the zone."""
-        sums = opportunities @ self.weights.T
+        """The index of each zone. The last axis of `opportunities` is the zone, and then any external zone."""
+        sums = self._sums(opportunities)
         if not self.mean:
             return sums
-        counted = opportunities.sum(axis=-1, keepdims=True) - (0 if self.own_zone else opportunities)
+        own = 0 if self.own_zone else opportunities[..., : len(self.weights)]
+        counted = opportunities.sum(axis=-1, keepdims=True) - own
         if (counted > 0).all():
             return sums / counted
         # With no opportunity elsewhere, every other zone counts alike.
-        plain = self.weights.sum(axis=1) / max(len(self.weights) - (not self.own_zone), 1)
+        count = opportunities.shape[-1]
+        plain = self._sums(np.ones(count)) / max(count - (not self.own_zone), 1)
         return np.where(counted > 0, ratio(sums, counted), plain)
 
+    def _sums(self, opportunities: Floats) -> Floats:
+        inside, outside = np.split(opportunities, [len(self.weights)], axis=-1)
+        if isinstance(self.weights, Packed):
+            sums = self.weights.product(inside, diagonal=self.own_zone)
+        else:
+            sums = inside @ self.weights.T
+        return sums + outside @ self.beyond.T if outside.size else sums
 
-def weighted_sum(weights: Floats, *, own_zone: bool, mean: bool = False) -> Index:
-    weights = weights.astype(float)
+
+def weighted_sum(
+    matrix: Matrix,
+    weight: Callable[[Floats], Floats] = np.copy,
+    *,
+    own_zone: bool,
+    mean: bool = False,
+    beyond: Floats | None = None,
+) -> Index:
+    """`weight` makes new weights from values of the matrix, or of `beyond`, its columns for the external zones."""
+    beyond = weight(np.empty((len(matrix), 0)) if beyond is None else beyond)
+    if isinstance(matrix, Packed):
+        return Index(replace(matrix, values=weight(matrix.values)), beyond, own_zone, mean)
+    weights = weight(matrix)
     if not own_zone:
         np.fill_diagonal(weights, 0)
-    return Index(weights, own_zone, mean)
+    return Index(weights, beyond, own_zone, mean)
 
 
-def shimbel(minutes: Floats, *, own_zone: bool = False, normalise: bool = True) -> Index:
+def shimbel(minutes: Matrix, *, own_zone: bool = False, normalise: bool = True, beyond: Floats | None = None) -> Index:
     """Mean travel time in minutes from each zone to the opportunities in the others; lower is better."""
-    return weighted_sum(minutes, own_zone=own_zone, mean=normalise)
+    return weighted_sum(minutes, own_zone=own_zone, mean=normalise, beyond=beyond)
 
 
-def hansen(minutes: Floats, decay: float, *, own_zone: bool) -> Index:
+def hansen(minutes: Matrix, decay: float, *, own_zone: bool, beyond: Floats | None = None) -> Index:
     """Opportunities, each discounted by exp(-decay * minutes); higher is better."""
-    return weighted_sum(np.exp(-decay * minutes), own_zone=own_zone)
+    return weighted_sum(minutes, lambda each: np.exp(-decay * each), own_zone=own_zone, beyond=beyond)
 
 
-def cumulative(minutes: Floats, limit: float, *, own_zone: bool) -> Index:
+def cumulative(minutes: Matrix, limit: float, *, own_zone: bool, beyond: Floats | None = None) -> Index:
     """Opportunities within `limit` minutes; higher is better."""
-    return weighted_sum((minutes <= limit).astype(float), own_zone=own_zone)
+    return weighted_sum(minutes, lambda each: (each <= limit).astype(float), own_zone=own_zone, beyond=beyond)

@@ -71,11 +71,14 @@ class Network:
     def reaches_core(self) -> Flags:
         return np.isfinite(csgraph.dijkstra(self._open_roads.T, indices=int(self.core.argmax())))
 
+    @cached_property
+    def _core_tree(self) -> KDTree:
+        return KDTree(self.xy[self.core])
+
     def snap(self, xy: Floats) -> tuple[Ints, Floats]:
         """The nearest node of the core to each point, and its distance in km."""
-        nodes = np.flatnonzero(self.core)
-        metres, nearest = KDTree(self.xy[nodes]).query(xy)
-        return nodes[nearest], metres / 1000
+        metres, nearest = self._core_tree.query(xy)
+        return np.flatnonzero(self.core)[nearest], metres / 1000
 
     @cached_property
     def arrival(self) -> Ints:

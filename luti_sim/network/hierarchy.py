@@ -4,6 +4,7 @@ The node order and the shortcuts depend only on which links exist, so they are b
 pass over the shortcuts. Origins are then swept in batches, up the hierarchy and down to the destinations.
 """
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -50,25 +51,37 @@ class Hierarchy:
 
     def times(self, minutes: Floats, origins: Ints, destinations: Ints) -> Floats:
         """Shortest times from each origin node to each destination node; infinite where there is no path."""
+        # A sweep costs the same however many nodes it ends at, so it starts from the fewer.
+        backward = len(destinations) < len(origins)
+        starts, ends = (destinations, origins) if backward else (origins, destinations)
+        sweep, result = self.sweeper(minutes, starts, ends, backward=backward), np.empty((len(starts), len(ends)))
+        share = BATCH * max(1, -(-len(starts) // (BATCH * core_count())))
+        blocks = [slice(start, start + share) for start in range(0, len(starts), share)]
+        with ThreadPoolExecutor(core_count()) as pool:
+            list(pool.map(sweep, blocks, [result[rows] for rows in blocks]))
+        return result.T if backward else result
+
+    def sweeper(
+        self, minutes: Floats, starts: Ints, ends: Ints, *, backward: bool = False
+    ) -> Callable[[slice, Floats], None]:
+        """A function that fills an array with the times from some of `starts` to all `ends`, or `backward` to them."""
         costs = self.customize(minutes)[0]
-        sources, targets = self.leave[origins], self.arrive[destinations]
+        sources, targets = (
+            (self.arrive[starts], self.leave[ends]) if backward else (self.leave[starts], self.arrive[ends])
+        )
         above_targets = _ancestors(self.first, self.upper, targets)
         above_sources = _ancestors(self.first, self.upper, sources)
         used = above_sources | above_targets
         number = np.cumsum(used) - 1
-        up = self._restrict(costs[::2], above_sources, used, number)
-        down = self._restrict(costs[1::2], above_targets, used, number)
-        result = np.empty((len(origins), len(destinations)))
+        up = self._restrict(costs[int(backward) :: 2], above_sources, used, number)
+        down = self._restrict(costs[int(not backward) :: 2], above_targets, used, number)
 
-        def sweep(rows: slice) -> None:
-            _sweep(*up, *down, number[sources[rows]], number[targets], result[rows])
+        def sweep(rows: slice, out: Floats) -> None:
+            _sweep(*up, *down, number[sources[rows]], number[targets], out)
+            # A node closed to through traffic is two nodes here, yet it takes no time to stay at it.
+            out[starts[rows, None] == ends] = 0
 
-        share = BATCH * max(1, -(-len(origins) // (BATCH * core_count())))
-        with ThreadPoolExecutor(core_count()) as pool:
-            list(pool.map(sweep, [slice(start, start + share) for start in range(0, len(origins), share)]))
-        # A node closed to through traffic is two nodes here, yet it takes no time to stay at it.
-        result[origins[:, None] == destinations] = 0
-        return result
+        return sweep
 
     def _restrict(self, costs: Floats, nodes: Flags, used: Flags, number: Ints) -> tuple[Ints, Ints, Floats]:
         """The passable arcs of `nodes`, renumbered over the used nodes."""

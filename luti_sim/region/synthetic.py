@@ -122,7 +122,7 @@ def _tables(wards: int, jobs: int, seed: int, noise: float) -> dict[str, pd.Data
     random = np.random.default_rng(seed)
     outline = Outline(1000 * np.sqrt(0.55 * wards / np.pi), random.uniform(0, 2 * np.pi, 7))
     seeds = outline.scatter(wards, random)
-    zones = geopandas.GeoDataFrame(_zone_ids(seeds, random), geometry=ward_shapes(outline, seeds), crs=LOCAL_METRES)
+    zones = geopandas.GeoDataFrame(nested_ids(seeds, random), geometry=ward_shapes(outline, seeds), crs=LOCAL_METRES)
     nodes, links, junctions = road_tables(outline, outline.scatter(5 * wards, random))
     subcentres = outline.point(outline.phases[0] + np.array([0.1, 1.6, 3.2, 4.7]), RING * np.array([1, 1.3, 1.1, 1.4]))
     from_centre = shapely.distance(zones.centroid.array, shapely.Point(0, 0)) / outline.radius
@@ -165,7 +165,7 @@ def _true_variable(region: Region, name: str) -> Floats:
     return region.travel().time_to(xy) if kind == "time_to" else distance_to(region.zones, xy)
 
 
-def _zone_ids(seeds: Floats, random: np.random.Generator) -> pd.DataFrame:
+def nested_ids(seeds: Floats, random: np.random.Generator) -> pd.DataFrame:
     """Ids such as 07B2-03: ward 3 of section 2 of district B of municipality 07."""
     size = min(36, len(seeds) / 7)
     municipality = split_groups(seeds, np.zeros(len(seeds), dtype=np.int64), size, random)

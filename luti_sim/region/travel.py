@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from threading import Lock
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.spatial import KDTree
 
 from luti_sim.arrays import Flags, Floats, Ints
 from luti_sim.errors import InputError, examples
+from luti_sim.files.cache import cached
+from luti_sim.network.accessibility import MAX_PLAIN_ZONES, ROWS, Matrix, Packed, collect, pack
 from luti_sim.network.graph import Network
 from luti_sim.network.hierarchy import Hierarchy
 from luti_sim.network.loading import Roads
@@ -22,6 +26,7 @@ from luti_sim.region.zones import Zones
 
 TO_CENTRE = 2 / 3  # the mean distance from a disc's points to its centre, in radii
 WITHIN = 128 / (45 * np.pi)  # the mean distance between two points of a disc, in radii
+PLACES_AT_ONCE = 512
 
 
 def distance_to(zones: Zones, places: Floats) -> Floats:
@@ -29,9 +34,29 @@ def distance_to(zones: Zones, places: Floats) -> Floats:
     return np.hypot(KDTree(places).query(zones.xy)[0] / 1000, TO_CENTRE * zones.radius)
 
 
-def coarse_times(minutes: Floats, level: Level, weights: Floats) -> Floats:
-    """Times between a level's zones: the weighted mean over the pairs of finest zones in them."""
-    return level.mean(level.mean(minutes, weights).T, weights).T
+def coarse_times(minutes: Matrix | Flags, level: Level, weights: Floats) -> Matrix:
+    """Times between a level's zones: the weighted mean over the pairs of finest zones in them.
+
+    In a large region they are packed at every level.
+    """
+    large = level.finest_count > MAX_PLAIN_ZONES
+    if len(level) == level.finest_count:
+        if isinstance(minutes, Packed):
+            return minutes
+        return pack(len(level), lambda rows: 1.0 * minutes[rows]) if large else np.asarray(minutes, dtype=float)
+    parts, bounds = level.parts(weights), np.append(level.starts, level.finest_count)
+    mean = sparse.csr_array((parts, np.arange(level.finest_count), bounds))
+
+    def coarse_rows(rows: slice) -> Floats:
+        own, end = mean[rows], bounds[rows.stop]
+        sums = np.zeros(own.shape)
+        for start in range(bounds[rows.start], end, ROWS):
+            block = slice(start, min(start + ROWS, end))
+            first, last = level.of_finest[[block.start, block.stop - 1]] - rows.start
+            sums[first : last + 1] += own[first : last + 1, block] @ minutes[block]
+        return level.sum(sums * parts)
+
+    return (pack if large else collect)(len(level), coarse_rows)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,6 +122,30 @@ class Travel:
         nodes = self.zone_nodes[0]
         return self._door_to_door(self._route(nodes, nodes))
 
+    @cached_property
+    def matrix(self) -> Matrix:
+        """`zone_times` as accessibility needs them. A large region's are packed, and kept in the cache folder."""
+        if len(self.zones.finest) <= MAX_PLAIN_ZONES:
+            return self.zone_times
+        network, legs = self.network, (self.access_minutes, self.intrazonal_minutes)
+        roads = (network.tail, network.head, network.through, network.minutes + self.penalty)
+        return Packed(*cached("times", [self.router, *roads, self.zone_nodes[0], *legs], self._packed_times))
+
+    def _packed_times(self) -> list[np.ndarray]:
+        nodes, one_at_a_time = self.zone_nodes[0], Lock()
+        costs = self.network.minutes + self.penalty
+        sweep = None if self.router == "pandana" else self.hierarchy.sweeper(costs, nodes, nodes)
+
+        def route(rows: slice) -> Floats:
+            if sweep:
+                sweep(rows, minutes := np.empty((len(nodes[rows]), len(nodes))))
+            else:
+                with one_at_a_time:  # pandana has threads of its own
+                    minutes = self._route(nodes[rows], nodes)
+            return self._door_to_door(minutes, rows)
+
+        return [pack(len(nodes), route).codes]
+
     @property
     def untolled_times(self) -> Floats:
         """The part of `zone_times` that is time."""
@@ -105,10 +154,10 @@ class Travel:
         minutes = self.network.minutes
         return self._door_to_door(Roads(self.hierarchy, self.zone_nodes[0]).skim(minutes + self.penalty, minutes)[1])
 
-    def _door_to_door(self, minutes: Floats) -> Floats:
+    def _door_to_door(self, minutes: Floats, rows: slice = slice(0, None)) -> Floats:
         minutes += self.access_minutes
-        minutes += self.access_minutes[:, None]
-        np.fill_diagonal(minutes, self.intrazonal_minutes)
+        minutes += self.access_minutes[rows, None]
+        np.fill_diagonal(minutes[:, rows], self.intrazonal_minutes[rows])
         return minutes
 
     def external_times(self, external: External) -> Floats:
@@ -124,7 +173,11 @@ class Travel:
     def time_to(self, places: Floats) -> Floats:
         """Minutes to the nearest of the places."""
         nodes, km, _ = self.place_nodes(places)
-        return self._from_zone((self._route(self.zone_nodes[0], nodes) + self._slowly(km)).min(axis=1))
+        nearest = [
+            (self._route(self.zone_nodes[0], nodes[some]) + self._slowly(km[some])).min(axis=1)
+            for some in np.array_split(np.arange(len(nodes)), -(-len(nodes) // PLACES_AT_ONCE))
+        ]
+        return self._from_zone(np.min(nearest, axis=0))
 
     def road_time_to(self, places: Floats) -> Floats:
         """Minutes to the road node of the nearest place, from pandana's search for points of interest."""
