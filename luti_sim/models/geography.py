@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from luti_sim.arrays import Floats
+from luti_sim.arrays import Flags, Floats
 from luti_sim.network import accessibility
 from luti_sim.network.accessibility import Index, Matrix
 from luti_sim.region.levels import Level
@@ -100,12 +100,18 @@ class Geography:
         return roads.within(roads.place_nodes(xy)[0], minutes=variable.minutes, km=variable.km).sum(axis=1, dtype=float)
 
     def _matrix(self, mode: str) -> Matrix:
-        travel, transit = self.conditions.times, self.conditions.transit
-        minutes = travel.matrix if isinstance(travel, Travel) else travel.zone_times
+        travel, transit, finest = self.conditions.times, self.conditions.transit, self.scenario.region.zones.finest
+        minutes = self.remembered(
+            ("matrix", travel),
+            lambda: travel.matrix() if isinstance(travel, Travel) else self._between(travel.zone_times, finest),
+        )
         if transit and mode != "car":
             riding = transit.cost_or_walk(self.scenario.region.zones, self.scenario.spec.minutes_per_money)
             minutes = riding if mode == "transit" else np.minimum(riding, minutes[:], out=riding)
-        return coarse_times(minutes, self.level, self._average_weights())
+        return self._between(minutes, self.level)
+
+    def _between(self, pairs: Matrix | Flags, level: Level) -> Matrix:
+        return coarse_times(pairs, level, self._average_weights())
 
     def _index(self, variable: VariableSpec, own_zone: bool, external: bool) -> Index:
         if variable.sum_within:
@@ -114,7 +120,7 @@ class Geography:
                 ("within", variable.minutes, variable.km, roads),
                 lambda: roads.within(roads.zone_nodes[0], minutes=variable.minutes, km=variable.km),
             )
-            share_reached = coarse_times(reached, self.level, self._average_weights())
+            share_reached = self._between(reached, self.level)
             return accessibility.weighted_sum(share_reached, own_zone=own_zone)
         minutes, beyond = self._matrix(variable.mode), None
         if external and (outside := self.scenario.region.external):

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from luti_sim.arrays import Floats, core_count, ratio
 
-MAX_PLAIN_ZONES = 5_000  # a larger matrix is packed
 ROWS, COLUMNS = 192, 512  # a tile of float64 that stays in the processor's cache
 
 # A code is the 16 bits of `value + LEAST`, as a float32, that differ between LEAST and 2 ** 16 * LEAST.

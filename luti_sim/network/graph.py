@@ -11,6 +11,9 @@ from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
 from luti_sim.arrays import Flags, Floats, Ints
+from luti_sim.errors import InputError
+
+MAX_NODES, MAX_LINKS = 5_000_000, 12_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,14 @@ class Network:
     km: Floats
     tags: pd.DataFrame
     """Text about each link, such as its name, by which events pick links."""
+
+    def __post_init__(self) -> None:
+        for count, what, limit in ((len(self.ids), "nodes", MAX_NODES), (len(self.tail), "one-way links", MAX_LINKS)):
+            if count > limit:
+                raise InputError(
+                    f"the road network has {count:,} {what}; the limit is {limit:,}. Leave out the minor roads, or "
+                    "cut it to the region."
+                )
 
     def in_canonical_order(self) -> Self:
         """The same network in an order that does not depend on the order of the input rows."""

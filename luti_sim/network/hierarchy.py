@@ -13,9 +13,11 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from luti_sim.arrays import Flags, Floats, Ints, core_count
+from luti_sim.files.cache import cached
 from luti_sim.network.graph import Network
 
 BATCH = 32
+SLOW_TO_ORDER = 100_000  # nodes
 
 
 class Hierarchy:
@@ -28,7 +30,7 @@ class Hierarchy:
     def __init__(self, network: Network) -> None:
         size = network.routing_size
         tail, head = network.tail, network.arrival[network.head]
-        rank = _elimination_order(tail, head, size)
+        rank = _ranks(tail, head, size)
         self.leave, self.arrive = rank, rank[network.arrival]
         self.link_count = len(tail)
         self._links = np.flatnonzero(tail != head)
@@ -88,6 +90,12 @@ class Hierarchy:
         keep = np.repeat(nodes, np.diff(self.first)) & np.isfinite(costs)
         kept_before = np.concatenate([[0], np.cumsum(keep)])[self.first]
         return kept_before[np.append(used, True)], number[self.upper[keep]], costs[keep]
+
+
+def _ranks(tail: Ints, head: Ints, size: int) -> Ints:
+    if size < SLOW_TO_ORDER:
+        return _elimination_order(tail, head, size)
+    return cached("order", [tail, head, str(size)], lambda: [_elimination_order(tail, head, size)])[0]
 
 
 def _elimination_order(tail: Ints, head: Ints, size: int) -> Ints:

@@ -1,5 +1,6 @@
 """Roads for cars from OpenStreetMap: one-way rules, speed limits and default speeds by class."""
 
+import io
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,6 +11,8 @@ import numpy as np
 import pandas as pd
 
 from luti_sim.errors import InputError
+from luti_sim.files.cache import cached
+from luti_sim.files.sources import sha256
 
 DEFAULT_KMH = MappingProxyType(
     {
@@ -68,12 +71,24 @@ def lane_counts(tags: Mapping[str, str]) -> tuple[str, str]:
 
 def lane_count(text: str) -> float:
     """The number in a `lanes` tag; the least of several, since the narrowest stretch binds; NaN if there is none."""
+    if not text:  # as on most links
+        return np.nan
     parts = [float(part) for part in re.split(r"[;|]", text) if re.fullmatch(r"\s*\d+(\.\d+)?\s*", part)]
     return min((part for part in parts if part > 0), default=np.nan)
 
 
 def read_osm(path: Path, speeds: Mapping[str, float]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Junctions (x and y in degrees, by id) and the one-way links between them (from, to, km, minutes, tags)."""
+
+    def parse() -> list[np.ndarray]:
+        return [np.frombuffer(table.to_parquet(), dtype=np.uint8) for table in _parse(path, speeds)]
+
+    stored = cached("osm", [sha256(path), path.suffix, repr(sorted(speeds.items()))], parse)
+    nodes, links = (pd.read_parquet(io.BytesIO(table.tobytes())) for table in stored)
+    return nodes, links
+
+
+def _parse(path: Path, speeds: Mapping[str, float]) -> tuple[pd.DataFrame, pd.DataFrame]:
     from pyproj import Geod
 
     points, ways = _read_ways(path, speeds)

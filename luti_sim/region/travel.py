@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from luti_sim.arrays import Flags, Floats, Ints
 from luti_sim.errors import InputError, examples
 from luti_sim.files.cache import cached
-from luti_sim.network.accessibility import MAX_PLAIN_ZONES, ROWS, Matrix, Packed, collect, pack
+from luti_sim.network.accessibility import ROWS, Matrix, Packed, collect, pack
 from luti_sim.network.graph import Network
 from luti_sim.network.hierarchy import Hierarchy
 from luti_sim.network.loading import Roads
@@ -27,6 +27,7 @@ from luti_sim.region.zones import Zones
 TO_CENTRE = 2 / 3  # the mean distance from a disc's points to its centre, in radii
 WITHIN = 128 / (45 * np.pi)  # the mean distance between two points of a disc, in radii
 PLACES_AT_ONCE = 512
+MAX_PLAIN_ZONES = 5_000  # a larger region's matrices are packed
 
 
 def distance_to(zones: Zones, places: Floats) -> Floats:
@@ -43,7 +44,11 @@ def coarse_times(minutes: Matrix | Flags, level: Level, weights: Floats) -> Matr
     if len(level) == level.finest_count:
         if isinstance(minutes, Packed):
             return minutes
-        return pack(len(level), lambda rows: 1.0 * minutes[rows]) if large else np.asarray(minutes, dtype=float)
+        return (
+            pack(len(level), lambda rows: np.asarray(minutes[rows], float))
+            if large
+            else np.asarray(minutes, dtype=float)
+        )
     parts, bounds = level.parts(weights), np.append(level.starts, level.finest_count)
     mean = sparse.csr_array((parts, np.arange(level.finest_count), bounds))
 
@@ -122,9 +127,8 @@ class Travel:
         nodes = self.zone_nodes[0]
         return self._door_to_door(self._route(nodes, nodes))
 
-    @cached_property
     def matrix(self) -> Matrix:
-        """`zone_times` as accessibility needs them. A large region's are packed, and kept in the cache folder."""
+        """`zone_times` as accessibility needs them. A large region's are packed, and kept on disk instead of here."""
         if len(self.zones.finest) <= MAX_PLAIN_ZONES:
             return self.zone_times
         network, legs = self.network, (self.access_minutes, self.intrazonal_minutes)
