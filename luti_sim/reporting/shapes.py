@@ -1,12 +1,16 @@
 """Zone outlines for maps."""
 
+import math
 from collections.abc import Iterable
+from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 import geopandas
 import numpy as np
 import shapely
 
+from luti_sim.arrays import Floats
 from luti_sim.region.levels import Level, zone_names
 
 GRID = 20_000  # a page's coordinates are whole numbers up to this
@@ -17,7 +21,16 @@ def level_shapes(zones: geopandas.GeoDataFrame, level: Level) -> np.ndarray:
     shapes = np.asarray(zones.geometry.array)
     if len(level) == len(shapes):
         return shapes
-    return np.array([shapely.union_all(group) for group in np.split(shapes, level.starts[1:])])
+    return np.array([_union(group) for group in np.split(shapes, level.starts[1:])])
+
+
+def _union(shapes: np.ndarray) -> shapely.Geometry:
+    """Dropping the shared edges is ten times faster than an overlay, but right only where the shapes fit exactly."""
+    with suppress(shapely.errors.GEOSException):
+        joined = shapely.coverage_union_all(shapes)
+        if joined.is_valid and math.isclose(joined.area, shapely.area(shapes).sum()):
+            return joined
+    return shapely.union_all(shapes)
 
 
 def on_grid(shapes: np.ndarray, zones: geopandas.GeoDataFrame) -> np.ndarray:
@@ -41,23 +54,30 @@ def page_levels(zones: geopandas.GeoDataFrame, levels: dict[str, Level], shown: 
                 "name": name,
                 "ids": list(level.ids),
                 "names": zone_names(levels, name),
-                "km2": level.sum(zones["km2"].to_numpy()).tolist(),
-                "outlines": [_polygons(*each) for each in zip(shapes, (8 * tolerance) ** 2, strict=True)],
+                "km2": [float(f"{km2:.6g}") for km2 in level.sum(zones["km2"].to_numpy())],
+                "outlines": _outlines(shapes, (8 * tolerance) ** 2),
             }
         )
     return described
 
 
-def _polygons(shape: shapely.Geometry, least_area: float) -> list[list[list[int]]]:
-    """Slivers between imperfectly drawn zones are left out."""
-    polygons = []
-    for part in shapely.get_parts(shape):
-        if part.geom_type != "Polygon":
-            continue
-        rings = [part.exterior, *(ring for ring in part.interiors if shapely.Polygon(ring).area > least_area)]
-        corners = [np.round(shapely.get_coordinates(ring)).astype(int) for ring in rings]
-        # Rounding can turn a tiny ring inside out, and it would then cover the globe.
-        rounded = shapely.Polygon(corners[0])
-        if rounded.area > 0 and not rounded.exterior.is_ccw:
-            polygons.append([np.diff(xy, axis=0, prepend=0).ravel().tolist() for xy in corners])
-    return polygons
+def _outlines(shapes: np.ndarray, least_area: Floats) -> list[list[list[list[int]]]]:
+    """Slivers between imperfectly drawn zones, which are holes under each shape's `least_area`, are left out."""
+    parts, zone_of_part = shapely.get_parts(shapes, return_index=True)
+    rings, part_of_ring = shapely.get_rings(parts, return_index=True)
+    zones, outer = zone_of_part[part_of_ring], np.diff(part_of_ring, prepend=-1) > 0
+    rounded = shapely.transform(rings, np.round)
+    # Rounding can turn a tiny ring inside out, and it would then cover the globe.
+    sound = (shapely.area(shapely.polygons(rounded)) > 0) & ~shapely.is_ccw(rounded)
+    kept = sound[outer][np.cumsum(outer) - 1] & (outer | (shapely.area(shapely.polygons(rings)) > least_area[zones]))
+    corners = shapely.get_coordinates(rounded[kept]).astype(int)
+    bounds = np.append(0, np.cumsum(shapely.get_num_coordinates(rounded[kept])))
+    steps = np.diff(corners, axis=0, prepend=0)
+    steps[bounds[:-1]] = corners[bounds[:-1]]
+    numbers = steps.ravel().tolist()
+    outlines: list[list[list[list[int]]]] = [[] for _ in shapes]
+    for zone, is_outer, (start, end) in zip(zones[kept], outer[kept], pairwise(2 * bounds), strict=True):
+        if is_outer:
+            outlines[zone].append([])
+        outlines[zone][-1].append(numbers[start:end])
+    return outlines

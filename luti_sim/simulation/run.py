@@ -133,15 +133,9 @@ class Run:
 
     def summaries(self, model_level: str, less: "Run | None" = None) -> dict[tuple[str, str], Floats]:
         """`summarise` at each reporting level, of the counts or of their differences from another run's."""
-        history, other = self.ensembles[model_level].history, less and less.ensembles[model_level].history
-        counts, shocks, result = history.counts, history.shocks, {}
-        if other:
-            counts, shocks = counts - other.counts, shocks - other.shocks
-        finer, has_shocks = model_level, shocks[:, -1].any()
-        for level in (level for source, level in self.pairs() if source == model_level):
-            counts, shocks = self.at(counts, finer, level), self.at(shocks, finer, level) if has_shocks else shocks
-            result[model_level, level], finer = summarise(counts, shocks if has_shocks else None), level
-        return result
+        history, other = self.ensembles[model_level].history, less.ensembles[model_level].history if less else None
+        pairs = [pair for pair in self.pairs() if pair[0] == model_level]
+        return dict(zip(pairs, summarise(history, [self.levels[level] for _, level in pairs], other), strict=True))
 
     def zone_names(self, level: str) -> list[str]:
         return zone_names(self.levels, level)

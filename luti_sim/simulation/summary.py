@@ -7,6 +7,7 @@ import pandas as pd
 
 from luti_sim.arrays import Floats, core_count
 from luti_sim.region.levels import Level
+from luti_sim.simulation.history import History
 
 
 def with_total(counts: np.ndarray) -> np.ndarray:
@@ -14,23 +15,31 @@ def with_total(counts: np.ndarray) -> np.ndarray:
     return np.concatenate([counts, counts.sum(axis=-2, keepdims=True, dtype=counts.dtype)], axis=-2)
 
 
-def summarise(counts: np.ndarray, shocks: np.ndarray | None) -> Floats:
-    """The mean, p05 and p95 over replications, by year, segment (the total last) and zone. Shocks leave the mean."""
-    position = np.array([0.05, 0.95]) * (len(counts) - 1)
+def summarise(history: History, levels: list[Level], less: History | None = None) -> list[Floats]:
+    """For the history's own level and each coarser one: the mean, p05 and p95, by year, segment (the total last) and
+    zone, of the counts or of their differences from those of `less`. Shocks leave the mean."""
+    count, years, segments, _ = history.counts.shape
+    position = np.array([0.05, 0.95]) * (count - 1)
     below, above = np.floor(position).astype(int), np.ceil(position).astype(int)
+    results = [np.empty((3, years, segments + 1, len(level))) for level in levels]
 
-    def one_year(year: int) -> Floats:
+    def one_year(year: int) -> None:
+        counts, shocks = history.counts[:, year], history.shocks[:, year]
+        if less:
+            counts, shocks = counts - less.counts[:, year], shocks - less.shocks[:, year]
+        sums = with_total(counts.sum(axis=0, dtype=float))
         # Sorting short contiguous rows is several times faster than np.quantile along the first axis.
-        draws = counts[:, year] if shocks is None else counts[:, year] + shocks[:, year]
-        ordered = np.moveaxis(with_total(draws), 0, -1).copy()
-        ordered.sort()
-        bounds = ordered[..., below] + (position - below) * (ordered[..., above] - ordered[..., below])
-        return np.stack(
-            [with_total(counts[:, year].sum(axis=0, dtype=float)) / len(counts), bounds[..., 0], bounds[..., 1]]
-        )
+        draws = with_total(counts + shocks)
+        for finer, level, result in zip([levels[0], *levels], levels, results, strict=False):
+            sums, draws = level.sum(sums, finer), level.sum(draws, finer)
+            ordered = np.moveaxis(draws, 0, -1).copy()
+            ordered.sort()
+            bounds = ordered[..., below] + (position - below) * (ordered[..., above] - ordered[..., below])
+            result[:, year] = sums / count, bounds[..., 0], bounds[..., 1]
 
     with ThreadPoolExecutor(core_count()) as pool:
-        return np.stack(list(pool.map(one_year, range(counts.shape[1]))), axis=1)
+        list(pool.map(one_year, range(years)))
+    return results
 
 
 def long_table(

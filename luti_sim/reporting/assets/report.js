@@ -2,6 +2,7 @@
 "use strict";
 
 const MEAN = 0, LOW = 1, HIGH = 2;
+const MOST_ROWS = 3000; // a longer table takes seconds to lay out, at every change of a control
 const ACCOUNT = [["Start", 1], ["New", 1], ["Closed", -1], ["Moved in", 1], ["Moved out", -1], ["Events", 1], ["End", 1]];
 
 loadData().then(async (data) => {
@@ -57,7 +58,10 @@ loadData().then(async (data) => {
     await drawMap("map", level, values, { unit, limit, signed, digits: measure === "percent" || measure === "logPrice" ? 1 : 0, borders: data.levels.at(-1), chosen, zoom: true });
   }
 
-  function fillZones({ index, level, year }, zones, ranked) {
+  function fillZones({ index, level, year }, zones, all) {
+    const cut = all.length > MOST_ROWS, ranked = cut ? [...all.slice(0, MOST_ROWS / 2), ...all.slice(-MOST_ROWS / 2)] : all;
+    $("cut").hidden = !cut;
+    $("cut").textContent = `The table holds the ${number(MOST_ROWS / 2)} zones with the highest change and as many with the lowest. The map and the saved tables hold all ${number(all.length)}.`;
     const cell = (value, options) => [number(value, options), Number.isFinite(value) ? value : -1e300];
     const headings = [sentence(spoken(level.name)), "Id", index ? baseline.name : firstYear, index ? who.scenarios[index].name : data.years[year], index ? "Difference" : "Change", "5%", "95%", "Percent"];
     const body = fillTable($("zones"), headings, ranked.map((zone) => {
