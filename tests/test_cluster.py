@@ -1,6 +1,7 @@
 """Runs on a real Dask scheduler and its worker processes, all on loopback."""
 
 import os
+import pickle
 import shutil
 import signal
 import socket
@@ -11,13 +12,15 @@ from collections import Counter
 from contextlib import ExitStack
 
 import dask
+import grid
 import numpy as np
 import pytest
 from distributed import Client
 
 import luti_sim
 from luti_sim import InputError
-from luti_sim.simulation import cluster, parcels, pools
+from luti_sim.simulation import checkpoints, cluster, parcels, pools
+from luti_sim.simulation.checkpoints import Checkpoints
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends SIGKILL")
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -25,7 +28,7 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    """Of a scheduler with two workers. The last test to use it kills one."""
+    """Of a scheduler with two workers. The last tests to use it kill a worker, and then the scheduler."""
     home = tmp_path_factory.mktemp("cluster")
     worker = ["worker", "--nthreads", "1", "--no-nanny", "--local-directory", home]
     with ExitStack() as stack:
@@ -102,6 +105,27 @@ def test_a_worker_killed_mid_run_changes_no_result(client, scenario, tmp_path):
     assert len(client.nthreads()) == 1
     assert len(list(tmp_path.glob("opened*"))) == 2  # once on each worker, for ten blocks
     assert_same(remote, luti_sim.simulate(doomed, quiet=True))
+
+
+def test_a_run_whose_scheduler_is_lost_resumes_on_local_cores(client, scenario, tmp_path, monkeypatch):
+    pid, address, save = client.run_on_scheduler(os.getpid), client.scheduler.address, Checkpoints.save
+    client.close()
+    monkeypatch.setattr(checkpoints, "GRACE_SECONDS", 0)
+    small = scenario(years=[2020, 2022])
+    with monkeypatch.context() as patch:
+        patch.setattr(Checkpoints, "save", lambda *args: save(*args) or os.kill(pid, signal.SIGKILL))
+        with pytest.raises(InputError, match="was lost"):
+            luti_sim.run(small, tmp_path, scheduler=address, quiet=True)
+    assert list(tmp_path.rglob("block-0-0.npz"))
+    assert_same(luti_sim.simulate(small, tmp_path, quiet=True), luti_sim.simulate(small, quiet=True))
+
+
+def test_a_pandana_network_given_in_memory_is_left_behind():
+    roads = luti_sim.load_region(grid.settings()).to_pandana()
+    region = luti_sim.load_region(grid.settings(network={"file": roads}))
+    content, pieces = parcels.pack(region)
+    assert not pieces
+    assert np.array_equal(pickle.loads(content).travel().zone_times, region.travel().zone_times)
 
 
 def test_a_missing_scheduler_or_extra_is_named(scenario, monkeypatch):

@@ -1,5 +1,6 @@
 """A pool whose tasks run on the workers of a Dask scheduler."""
 
+import logging
 import uuid
 import warnings
 from collections.abc import Callable, Iterator
@@ -10,6 +11,7 @@ from weakref import WeakValueDictionary
 
 from distributed import Client, Future, KilledWorker
 from distributed.comm.core import CommClosedError
+from distributed.utils import silence_logging_cmgr
 
 from luti_sim.errors import InputError
 from luti_sim.simulation.fingerprint import program
@@ -58,7 +60,8 @@ class Cluster:
         return result
 
     def close(self) -> None:
-        self._client.close()
+        with silence_logging_cmgr(logging.CRITICAL):  # it logs a traceback if it is still seeking a lost scheduler
+            self._client.close()
 
     def _piece(self, digest: str, data: memoryview) -> "Future[bytes]":
         if (future := self._pieces.get(digest)) is None:

@@ -54,9 +54,13 @@ class Fitted:
 
 def fit_scenario(scenario: Scenario, checkpoints: Checkpoints | None = None) -> Fitted:
     """The base year is congested before the fit, so that the first simulated year sees no jump."""
-    geography = Geography.base(downscaled(scenario))
     with threadpool_limits(1):  # so that the number of cores changes no result
-        traffic = _base_traffic(geography, checkpoints or Checkpoints()) if has_travel(scenario) else None
+        return _fit(scenario, checkpoints or Checkpoints())
+
+
+def _fit(scenario: Scenario, checkpoints: Checkpoints) -> Fitted:
+    geography = Geography.base(downscaled(scenario))
+    traffic = _base_traffic(geography, checkpoints) if has_travel(scenario) else None
     if traffic:
         geography = replace(geography, timeline={**geography.timeline, **traffic.timeline})
     problems, simulators = Problems(), {}
