@@ -19,7 +19,7 @@ from distributed import Client
 
 import luti_sim
 from luti_sim import InputError
-from luti_sim.simulation import checkpoints, cluster, parcels, pools
+from luti_sim.simulation import checkpoints, cluster, parcels, pools, runner
 from luti_sim.simulation.checkpoints import Checkpoints
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends SIGKILL")
@@ -77,6 +77,18 @@ def test_a_sweep_runs_side_by_side_and_sends_each_large_array_once(client, scena
     assert order == [0, 0, 1]  # how many were finished as each was sent
     assert set(sent.values()) == {1}
     assert remote.equals(luti_sim.run(sweep, quiet=True))
+
+
+def test_a_sweep_on_local_cores_has_no_more_under_way_than_fits(scenario, monkeypatch):
+    sweep = scenario(years=[2020, 2021], levels=["ward"], replications=2, sweep={"jobs.growth": [0.01, 0.02]})
+    calls, fit, collect = [], runner.fit_scenario, runner.Blocks.collect
+    monkeypatch.setattr(runner, "fit_scenario", lambda *args: calls.append("begin") or fit(*args))
+    monkeypatch.setattr(runner.Blocks, "collect", lambda blocks: calls.append("end") or collect(blocks))
+    one = sum(runner.peak_memory(sweep, 2, 2).values())
+    for room in (2.5, 1.5):
+        monkeypatch.setenv("LUTI_SIM_MEMORY_GB", str(room * one / 1e9))
+        luti_sim.run(sweep, workers=2, quiet=True)
+    assert calls == ["begin", "begin", "end", "end", "begin", "end", "begin", "end"]
 
 
 def test_a_worker_with_another_version_is_named(client, scenario, monkeypatch):

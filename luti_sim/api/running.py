@@ -28,7 +28,7 @@ from luti_sim.simulation.folder import MANIFEST, finished_run, write_run
 from luti_sim.simulation.pools import Job, Pool, interleave, open_pool
 from luti_sim.simulation.preparation import fit_scenario
 from luti_sim.simulation.run import Run
-from luti_sim.simulation.runner import scenario_job
+from luti_sim.simulation.runner import most_at_once, scenario_job
 
 
 @dataclass(frozen=True)
@@ -163,7 +163,7 @@ def _simulate_all(places: dict[Scenario, Path | None], options: _Options) -> dic
         if not pool.threads():
             screen.caveats([f"The scheduler at {options.scheduler} has no workers yet. The run waits for one."], [])
         jobs = [_job(scenario, folder, options, pool, screen, progress) for scenario, folder in places.items()]
-        return dict(zip(places, interleave(jobs, pool), strict=True))
+        return dict(zip(places, interleave(jobs, pool, most_at_once(places, pool)), strict=True))
 
 
 def _job(

@@ -83,8 +83,8 @@ def _cluster(address: str) -> Pool:
     return Cluster(address)
 
 
-def interleave(jobs: Sequence[Job[T]], pool: Pool) -> list[T]:
-    """The jobs' results. A job begins when those before it leave threads idle, so few are in memory at once.
+def interleave(jobs: Sequence[Job[T]], pool: Pool, most: int = 1) -> list[T]:
+    """The jobs' results. A job begins when those before it leave threads idle, and at `most` so many are under way.
 
     They take turns in this thread, because reading, fitting and reporting are not safe in several.
     """
@@ -92,7 +92,7 @@ def interleave(jobs: Sequence[Job[T]], pool: Pool) -> list[T]:
     waiting: dict[Job[T], int] = {}
     with ExitStack() as stack:
         while fresh or waiting:
-            if fresh and (not waiting or sum(waiting.values()) < pool.threads()):
+            if fresh and len(waiting) < most and (not waiting or sum(waiting.values()) < pool.threads()):
                 job = stack.enter_context(closing(fresh.popleft()))
             else:
                 del waiting[job := next(iter(waiting))]

@@ -1,5 +1,7 @@
 """From a scenario to a finished run."""
 
+from collections.abc import Collection
+
 import geopandas
 import pandas as pd
 
@@ -17,7 +19,7 @@ from luti_sim.simulation.fingerprint import versions
 from luti_sim.simulation.history import Ensemble
 from luti_sim.simulation.loop import Simulator
 from luti_sim.simulation.manifest import AgentRecord, LevelRecord, Manifest
-from luti_sim.simulation.memory import require_room
+from luti_sim.simulation.memory import memory_limit, peak_memory, require_room
 from luti_sim.simulation.pools import Job, Pool, interleave, open_pool
 from luti_sim.simulation.preparation import Fitted, fit_scenario
 from luti_sim.simulation.run import Results, Run
@@ -55,7 +57,7 @@ def scenario_job(
     """`run_scenario` on a pool that other scenarios may share."""
     spec = scenario.spec
     replications = 1 if expected else spec.replications
-    require_room(scenario, replications)
+    require_room(scenario, replications, _own_threads(pool))
     fitted = fit_scenario(scenario, checkpoints)
     simulators, traffic = yield from with_traffic(fitted, pool, checkpoints, progress)
     own_traffic = fitted.traffic if spec.traffic and spec.traffic.each_replication else None
@@ -99,6 +101,16 @@ def scenario_job(
     manifest = _manifest(fitted, scenario, traffic, replications, expected=expected)
     manifest.tables = ["travel"] * bool(travel) + ["links"] * (links is not None)
     return Run(manifest, zone_table(zones), fitted.models, results, figures_table, links)
+
+
+def most_at_once(scenarios: Collection[Scenario], pool: Pool) -> int:
+    """How many of them this machine's memory can have under way."""
+    peaks = (sum(peak_memory(each, each.spec.replications, _own_threads(pool)).values()) for each in scenarios)
+    return max(1, int(memory_limit() // max(peaks, default=1)))
+
+
+def _own_threads(pool: Pool) -> int:
+    return 1 if pool.is_remote else pool.threads()
 
 
 def _uncalibrated(simulator: Simulator) -> dict[str, Floats]:
