@@ -40,8 +40,7 @@ def test_differences_are_paired_by_replication(pair):
     table = luti_sim.compare(*pair, quiet=True)
     rows = table.query("model_level == 'ward' and level == 'district' and year == 2030 and segment == 'total'")
     base, policy = (run.counts("ward", "district")[:, -1].sum(axis=1) for run in pair)
-    shocked = np.subtract(*(run.counts("ward", "district", shocks=True)[:, -1].sum(axis=1) for run in pair[::-1]))
-    wanted = [base.mean(axis=0), (policy - base).mean(axis=0), *np.quantile(shocked, [0.05, 0.95], axis=0)]
+    wanted = [base.mean(axis=0), (policy - base).mean(axis=0), *np.quantile(policy - base, [0.05, 0.95], axis=0)]
     np.testing.assert_allclose(rows[["baseline", "mean", "p05", "p95"]].T, wanted, atol=1e-9)
     flagged = table[table["large"]]
     assert len(flagged)

@@ -258,3 +258,14 @@ def test_a_pandana_variable_on_congested_roads_gives_one_result_for_any_workers(
     )
     one, two = (luti_sim.run(loaded, workers=workers, quiet=True) for workers in (1, 2))
     assert one.equals(two)
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_cordon_counts_against_those_inside_it_too(monkeypatch, packed):
+    if packed:
+        monkeypatch.setattr("luti_sim.region.travel.MAX_PLAIN_ZONES", 3)
+    events = [{"year": 2021, "cordon": {"zones": "01", "amount": 2}}]
+    settings = on_skims(events=events, value_of_time=12) | {"region": grid.settings()}
+    inside = np.arange(6) < 3
+    wanted = shimbel(MINUTES - 2 + 5 * (inside[:, None] != inside))
+    np.testing.assert_allclose(accessibility(settings, 2021), wanted, rtol=1e-3)

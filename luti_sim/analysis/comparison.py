@@ -49,7 +49,7 @@ class Comparison:
         return self.model_levels[0]
 
     def paired(self, scenario: str, model_level: str, level: str) -> Floats:
-        """The last year's difference in all segments together, by replication and zone, without shocks."""
+        """The last year's difference in all segments together, by replication and zone."""
         mine, base = (
             run.ensembles[model_level].history.counts[:, -1] for run in (self.scenarios[scenario], self.baseline)
         )

@@ -75,7 +75,9 @@ def input_hashes(settings: Any) -> dict[str, str]:
     if isinstance(settings, Download):
         return {settings.url: settings.sha256.lower()}
     if isinstance(settings, Path):
-        return {str(settings): sha256(settings)} if settings.is_file() else {}
+        # A shapefile keeps its columns and its coordinate system in files of their own.
+        beside = [settings.with_suffix(suffix) for suffix in (".dbf", ".prj") if settings.suffix == ".shp"]
+        return {str(path): sha256(path) for path in (settings, *beside) if path.is_file()}
     if isinstance(settings, Settings | dict):
         settings = list(dict(settings).values())
     if isinstance(settings, list):

@@ -64,7 +64,7 @@ def total_category(table: Table, column: str, amounts: Floats, zone: Ints, meant
     if len(names) < 2:
         return np.zeros(len(table), dtype=bool)
     names = pd.Series(names)
-    _refuse_subtotals(names, np.bincount(code, amounts), table.at(column))
+    _refuse_subtotals(names, np.bincount(code, amounts).astype(float), table.at(column))
     free = ~loose(names).isin(loose(pd.Series(meant, dtype=str))).to_numpy()
     labelled = says_total(names) & free
     # A total holds half of everything, so no category but the largest can be one.

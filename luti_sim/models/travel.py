@@ -82,7 +82,7 @@ def _congested(
         "demand_gap": found.demand_gap,
     }
     outcome = Outcome(figures, (network, flows, curves), found.converged)
-    return Journeys(free.changed(minutes=found.assignment.minutes), outcome, found.commuters, found)
+    return Journeys(free.congested(found.assignment.minutes), outcome, found.commuters, found)
 
 
 def link_curves(travel: Travel, spec: TrafficSpec) -> Curves:

@@ -76,6 +76,10 @@ class Travel:
     """The minutes that a unit of money is worth. Every time includes the tolls on its route."""
     same_links: "Travel | None" = None
     """The one whose routing hierarchy this one shares."""
+    uncongested: "Travel | None" = None
+
+    def congested(self, minutes: Floats) -> "Travel":
+        return replace(self.changed(minutes=minutes), uncongested=self)
 
     def changed(self, **changes: Any) -> "Travel":
         """The same links with other `minutes` or `tags`."""
@@ -128,7 +132,23 @@ class Travel:
         return self._door_to_door(self._route(nodes, nodes))
 
     def matrix(self) -> Matrix:
-        """`zone_times` as accessibility needs them. A large region's are packed, and kept on disk instead of here."""
+        """`zone_times` as accessibility needs them: half of a round trip's tolls and delays count each way.
+
+        Otherwise a charge to enter the centre, or the morning's queue toward it, would cost nothing to those in it.
+        """
+        if not (self.uncongested or self.penalty.any()):
+            return self._one_way()
+        empty = self.uncongested or self
+        full, free = self._one_way(), replace(empty, toll_minutes=0.0, same_links=empty.same_links or empty)._one_way()
+        full_back, free_back = (Packed(each.codes.T) if isinstance(each, Packed) else each.T for each in (full, free))
+
+        def both_ways(rows: slice) -> Floats:
+            return (full[rows] + free[rows] + full_back[rows] - free_back[rows]) / 2
+
+        return (pack if isinstance(full, Packed) else collect)(len(full), both_ways)
+
+    def _one_way(self) -> Matrix:
+        """A large region's are packed, and kept on disk instead of here."""
         if len(self.zones.finest) <= MAX_PLAIN_ZONES:
             return self.zone_times
         network, legs = self.network, (self.access_minutes, self.intrazonal_minutes)

@@ -47,7 +47,7 @@ class Solved:
         times = Skims(scenario.region.zones, *self.skims) if self.skims else free.conditions.times
         if self.links and scenario.spec.traffic:
             (flows, minutes), empty = self.links, free.conditions.roads
-            times = empty.changed(minutes=minutes)
+            times = empty.congested(minutes)
             roads = empty.network, flows, link_curves(empty, scenario.spec.traffic)
         return Journeys(times, Outcome(self.figures, roads, self.settled), self.commuters, self.equilibrium)
 

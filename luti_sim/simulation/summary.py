@@ -17,19 +17,18 @@ def with_total(counts: np.ndarray) -> np.ndarray:
 
 def summarise(history: History, levels: list[Level], less: History | None = None) -> list[Floats]:
     """For the history's own level and each coarser one: the mean, p05 and p95, by year, segment (the total last) and
-    zone, of the counts or of their differences from those of `less`. Shocks leave the mean."""
+    zone, of the counts or of their differences from those of `less`. Shocks leave the mean, and paired runs
+    share them, so they count only in the ranges of the counts."""
     count, years, segments, _ = history.counts.shape
     position = np.array([0.05, 0.95]) * (count - 1)
     below, above = np.floor(position).astype(int), np.ceil(position).astype(int)
     results = [np.empty((3, years, segments + 1, len(level))) for level in levels]
 
     def one_year(year: int) -> None:
-        counts, shocks = history.counts[:, year], history.shocks[:, year]
-        if less:
-            counts, shocks = counts - less.counts[:, year], shocks - less.shocks[:, year]
+        counts = history.counts[:, year] - less.counts[:, year] if less else history.counts[:, year]
         sums = with_total(counts.sum(axis=0, dtype=float))
         # Sorting short contiguous rows is several times faster than np.quantile along the first axis.
-        draws = with_total(counts + shocks)
+        draws = with_total(counts if less else counts + history.shocks[:, year])
         for finer, level, result in zip([levels[0], *levels], levels, results, strict=False):
             sums, draws = level.sum(sums, finer), level.sum(draws, finer)
             ordered = np.moveaxis(draws, 0, -1).copy()
