@@ -15,6 +15,6 @@ value_of_time: 12                # money per hour, for tolls
 
 # Policies to try, in a file that extends this one:
 # events:
-#   - {year: 2030, cordon: {zones: Centre, amount: 3}}
+#   - {year: 2030, cordon: {zones: Centre, amount: 1}}
 #   - {year: 2030, lanes: {where: {name: Ring}, add: 1}}
 #   - {year: 2030, zoning: {zones: {near: stations, km: 0.8}, scale: 2}}
