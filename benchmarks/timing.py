@@ -24,7 +24,7 @@ PHASES = {
     "cache": r"files/cache.py:_",
     "products": r"accessibility.py:__call__",
     "zone matrix": r"accessibility.py:_?fill|geography.py:_index|travel.py:zone_times",
-    "routing": r"/network/(hierarchy|pandana_router)",
+    "routing": r"/network/(?!osm|foreign|capacities|graph)",
     "report": r"/reporting/(?!exports|screen)",
     "summaries": r"/simulation/summary|/simulation/run.py:(statistics|summaries|mean_flows)",
     "writing": r"folder.py:_?write|/reporting/exports|:to_parquet|:to_file",

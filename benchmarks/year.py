@@ -1,8 +1,10 @@
 """A simulated year of one replication on the Bay Area, against UrbanSim, each on one core."""
 
+import tempfile
+
 import numpy as np
 import pandas as pd
-from timing import best_of, real_scenario, show
+from timing import ROOT, best_of, command, real_scenario, show
 
 import luti_sim
 from luti_sim.models.design import design_matrix
@@ -61,6 +63,21 @@ def urbansim_year(model):
     return best_of(2, year)[0]
 
 
+def whole_run(urbansim_seconds):
+    """The command with default settings, at three levels and with its report, against UrbanSim's years at one."""
+    baseline = real_scenario("bay_area/baseline")
+    years = (len(baseline.years) - 1) * baseline.spec.replications
+    with tempfile.TemporaryDirectory() as folder:
+        runs = [command(folder, "run", ROOT / "scenarios/bay_area/baseline.yaml", "--out", out) for out in "ab"]
+    ours = min(run["seconds"] for run in runs)
+    show(
+        f"A whole run through the command: {years:,} simulated years",
+        ours,
+        "UrbanSim, scaled",
+        years * urbansim_seconds,
+    )
+
+
 def main():
     changes = {"jobs.capacity": "1.15 * jobs + 50", "levels": ["zone"], "years": [2015, 2015 + YEARS]}
     sectors = real_scenario("bay_area/baseline").changed(changes)
@@ -76,3 +93,4 @@ def main():
             with_jobs(scenario, dict(zip(scenario.jobs.segments, 10 * scenario.jobs.counts, strict=True)))
         )[0]
         show(f"The same, with ten times the jobs ({larger / ours:.2f} times the time)", larger)
+    whole_run(theirs)

@@ -21,11 +21,11 @@ from luti_sim.simulation.ensemble import BLOCK
 from luti_sim.simulation.traffic import has_travel
 
 SETTING = "LUTI_SIM_MEMORY_GB"
-PROGRAM = 480_000_000
-PER_LINK = 450
+PROGRAM = 580_000_000
+PER_LINK = 380
 PER_ROW = 330  # of the outcomes, with the flows and what writing them takes
-WORKING_ARRAYS = 24  # by replication, segment and zone, in a block under way
-COMMUTING_MATRICES = 14
+WORKING_ARRAYS = 16  # by replication, segment and zone, in a block under way
+KEPT_MATRICES, SOLVING_MATRICES = 10, 16  # of commuting: for the base year, and in each search under way
 
 
 def require_room(scenario: Scenario, replications: int, workers: int | None = None) -> None:
@@ -54,10 +54,11 @@ def peak_memory(scenario: Scenario, replications: int, workers: int | None = Non
         "the program and the roads": PROGRAM + PER_LINK * (len(network.tail) if network else 0),
         "the results": zones * sum(_zone_history(scenario, agents, replications) for agents in everyone),
     }
+    # Blocks are freed as they are copied into the results, so only one is ever held twice.
     in_block = sum(_zone_history(scenario, agents, block) for agents in everyone)
     simulating = {
         "the matrices": _matrices(scenario, simulated, threads),
-        "the work under way": threads * largest * (in_block + 8 * WORKING_ARRAYS * block * segments),
+        "the work under way": largest * (in_block + 8 * WORKING_ARRAYS * threads * block * segments),
     }
     writing: dict[str, float] = {"the tables": PER_ROW * reported * len(scenario.years) * (segments + len(everyone))}
     return kept | max(simulating, writing, key=lambda parts: sum(parts.values()))
@@ -98,7 +99,8 @@ def _matrices(scenario: Scenario, simulated: set[Level], threads: int) -> float:
     if spec.traffic or scenario.hooks.travel_model:
         states += (1 + solving) * math.ceil((len(years) - 1) / (spec.traffic.every if spec.traffic else 5))
     given = {now.travel for now in years if isinstance(now.travel, Skims)} | {now.transit for now in years} - {None}
-    passing = max(COMMUTING_MATRICES * (1 + solving) * has_travel(scenario), 3 * bool(by_transit or from_origin))
+    commuting = (KEPT_MATRICES + SOLVING_MATRICES * (1 + solving)) * has_travel(scenario)
+    passing = max(commuting, 3 * bool(by_transit or from_origin))
     return states * state + 8 * finest * (len(given) + passing)
 
 
