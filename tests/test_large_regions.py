@@ -11,6 +11,7 @@ from luti_sim.models.variables import Variables
 from luti_sim.network import accessibility
 from luti_sim.network.accessibility import Packed, pack
 from luti_sim.region import travel
+from luti_sim.region.synthetic_map import Outline, road_tables
 
 VARIABLES = {
     "mean": {"shimbel": "jobs"},
@@ -96,3 +97,9 @@ def test_the_nearest_place_is_found_across_batches(city, monkeypatch):
     at_once = city.travel().time_to(city.places["stations"].xy)
     monkeypatch.setattr(travel, "PLACES_AT_ONCE", 2)
     np.testing.assert_allclose(city.travel().time_to(city.places["stations"].xy), at_once)
+
+
+def test_a_large_synthetic_map_has_streets_at_every_corner():
+    outline = Outline(40_000, np.zeros(7))
+    nodes, links, _ = road_tables(outline, outline.scatter(50_000, np.random.default_rng(0)))
+    assert set(links["from"]) | set(links["to"]) == set(nodes["node"])

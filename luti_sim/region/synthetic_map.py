@@ -60,7 +60,7 @@ def split_groups(points: Floats, parents: Ints, size: float, random: np.random.G
 
 def road_tables(outline: Outline, corners: Floats) -> tuple[pd.DataFrame, pd.DataFrame, Floats]:
     """Nodes, two-way links and motorway junctions: streets between the corners, avenues, a ring and radials."""
-    triangles = Delaunay(corners).simplices
+    triangles = Delaunay(corners).simplices.astype(np.int64)  # the keys below would overflow 32 bits
     sides = np.sort(np.stack([triangles, np.roll(triangles, 1, axis=1)], axis=-1), axis=-1)
     longest = np.linalg.norm(corners[sides[..., 0]] - corners[sides[..., 1]], axis=-1).argmax(axis=1)
     # Without each triangle's longest side the streets form blocks, and still join every corner.
