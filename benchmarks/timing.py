@@ -117,6 +117,8 @@ def _profiled_command():
 
 
 def duration(seconds):
+    if seconds >= 100:
+        return f"{seconds:,.0f} s"
     return f"{seconds:.3g} s" if seconds >= 0.1 else f"{1000 * seconds:.3g} ms"
 
 

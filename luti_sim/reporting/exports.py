@@ -29,7 +29,9 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     """UTF-8 with the mark that Excel needs. Text that a spreadsheet would take for a formula starts with '."""
 
     def guarded(text: pd.Series) -> pd.Series:
-        return text.mask(text.str.match(r"\s*[=+\-@]").fillna(False), "'" + text)
+        distinct = text.drop_duplicates()
+        formulas = distinct[distinct.str.match(r"\s*[=+\-@]").fillna(False)]
+        return text.mask(text.isin(formulas), "'" + text) if len(formulas) else text
 
     safe = table.copy(deep=False)
     for name, column in table.items():
