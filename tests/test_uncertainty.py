@@ -107,3 +107,9 @@ def test_the_largest_source_is_found(simulate, uncertainty, source):
     assert sources.sum() == pytest.approx(1)
     assert sources.idxmax() == source
     assert sources[source] > 0.6
+
+
+def test_shocks_leave_the_mean_of_zones_that_are_nearly_full(simulate):
+    run = simulate({"capacity": "job_space"}, years=[2020, 2055], levels=["ward"], replications=100)
+    plain, shocked = (run.counts(shocks=each)[:, -1].sum(axis=1).mean(axis=0) for each in (False, True))
+    np.testing.assert_allclose(shocked, plain, rtol=0.02, atol=1)

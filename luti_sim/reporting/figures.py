@@ -108,10 +108,12 @@ def _axes(count: int, size: tuple[float, float]) -> Sequence[Any]:
 def _draw(ax: Any, run: Run, level: str, values: Floats, unit: str, limit: float | None = None) -> None:
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import LinearSegmentedColormap, Normalize
+    from matplotlib.ticker import MaxNLocator
 
     limit = limit or np.abs(values).max() or 1.0
     colours = ScalarMappable(Normalize(-limit, limit), LinearSegmentedColormap.from_list("change", DIVERGING))
     shapes = geopandas.GeoSeries(level_shapes(run.zones, run.levels[level]))
     shapes.plot(ax=ax, color=colours.to_rgba(values), edgecolor="#8793a0", linewidth=0.25)
-    ax.figure.colorbar(colours, ax=ax, location="bottom", shrink=0.8, aspect=30).set_label(unit, parse_math=False)
+    legend = ax.figure.colorbar(colours, ax=ax, location="bottom", shrink=0.8, aspect=30, ticks=MaxNLocator(4))
+    legend.set_label(unit, parse_math=False)
     ax.set_axis_off()

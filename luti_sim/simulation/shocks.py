@@ -69,6 +69,10 @@ def add_shocks(ensemble: Ensemble, scenario: Scenario, agents: Agents, level: Le
             factors = np.clip(factors * ratio(movable.sum(axis=0), (movable * factors).sum(axis=0), 1.0), least, most)
             totals = ratio(areas.sum(movable, level), areas.sum(movable * factors, level), 1.0)
             factors = np.clip(factors * totals[:, area], least, most)
+        # A zone near its capacity has little to gain in any replication, so it may lose no more than that in others.
+        shifts = movable * (factors - 1)
+        gains, losses = shifts.clip(0).sum(axis=0), -shifts.clip(None, 0).sum(axis=0)
+        factors = 1 + (factors - 1) * np.where(factors > 1, ratio(losses, gains), ratio(gains, losses)).clip(0, 1)
         offsets = stream.generator(0, year, "rounding").random((count, len(mobile)))
         _shift(
             history.counts[:, year], np.stack([factors, least, most]), mobile, ends, offsets, history.shocks[:, year]
