@@ -71,8 +71,6 @@ def lane_counts(tags: Mapping[str, str]) -> tuple[str, str]:
 
 def lane_count(text: str) -> float:
     """The number in a `lanes` tag; the least of several, since the narrowest stretch binds; NaN if there is none."""
-    if not text:  # as on most links
-        return np.nan
     parts = [float(part) for part in re.split(r"[;|]", text) if re.fullmatch(r"\s*\d+(\.\d+)?\s*", part)]
     return min((part for part in parts if part > 0), default=np.nan)
 

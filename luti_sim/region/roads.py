@@ -57,10 +57,13 @@ def _with_capacities(network: Network) -> pd.DataFrame:
     """The tags, with default lanes and capacities where the links have OpenStreetMap classes and none of their own."""
     if stored("capacity") in network.tags or "highway" not in network.tags:
         return with_amounts(network, base_capacity=amount(network, "capacity"))
-    others = set(network.tags["highway"].str.split(";").str[0]) - set(DEFAULT_CLASSES)
+    # Many links, but few combinations of class and lanes.
+    groups = network.tags.reindex(columns=["highway", "lanes"]).groupby(["highway", "lanes"], dropna=False, sort=False)
+    kinds, kind = groups.head(1), groups.ngroup().to_numpy()
+    others = set(kinds["highway"].str.split(";").str[0]) - set(DEFAULT_CLASSES)
     classes = {**DEFAULT_CLASSES, **dict.fromkeys(others, DEFAULT_CLASSES["unclassified"])}
-    capacity = link_capacities(network.tags, classes)
-    return with_amounts(network, lanes=link_lanes(network.tags, classes), capacity=capacity, base_capacity=capacity)
+    lanes, capacity = link_lanes(kinds, classes)[kind], link_capacities(kinds, classes)[kind]
+    return with_amounts(network, lanes=lanes, capacity=capacity, base_capacity=capacity)
 
 
 def own_nodes(network: Network, ids: pd.Series) -> Ints:

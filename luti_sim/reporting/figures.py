@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-import geopandas
 import numpy as np
+import shapely
 
 from luti_sim.analysis.comparison import Comparison
 from luti_sim.arrays import Floats
@@ -107,13 +107,24 @@ def _axes(count: int, size: tuple[float, float]) -> Sequence[Any]:
 
 def _draw(ax: Any, run: Run, level: str, values: Floats, unit: str, limit: float | None = None) -> None:
     from matplotlib.cm import ScalarMappable
+    from matplotlib.collections import PathCollection
     from matplotlib.colors import LinearSegmentedColormap, Normalize
     from matplotlib.ticker import MaxNLocator
 
     limit = limit or np.abs(values).max() or 1.0
     colours = ScalarMappable(Normalize(-limit, limit), LinearSegmentedColormap.from_list("change", DIVERGING))
-    shapes = geopandas.GeoSeries(level_shapes(run.zones, run.levels[level]))
-    shapes.plot(ax=ax, color=colours.to_rgba(values), edgecolor="#8793a0", linewidth=0.25)
+    # geopandas' own plot would render the whole figure once for each map in it.
+    paths = [_path(shape) for shape in shapely.orient_polygons(level_shapes(run.zones, run.levels[level]))]
+    ax.add_collection(PathCollection(paths, facecolors=colours.to_rgba(values), edgecolors="#8793a0", linewidths=0.25))
+    ax.autoscale_view()
+    ax.set_aspect("equal")
     legend = ax.figure.colorbar(colours, ax=ax, location="bottom", shrink=0.8, aspect=30, ticks=MaxNLocator(4))
     legend.set_label(unit, parse_math=False)
     ax.set_axis_off()
+
+
+def _path(shape: shapely.Geometry) -> Any:
+    from matplotlib.path import Path
+
+    rings = shapely.get_rings(shapely.get_parts(shape))
+    return Path.make_compound_path(*(Path(shapely.get_coordinates(ring), closed=True) for ring in rings))
