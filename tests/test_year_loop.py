@@ -118,7 +118,8 @@ def test_a_users_step_changes_jobs_and_utility_reproducibly(scenario):
         luti_sim.run(luti_sim.load_scenario(scenario(), steps=[spoil]), quiet=True)
 
 
-def test_a_run_past_the_limit_is_refused_before_it_starts(scenario):
+def test_a_run_past_the_limit_is_refused_before_it_starts(scenario, monkeypatch):
+    monkeypatch.setenv("LUTI_SIM_MEMORY_GB", "16")
     with pytest.raises(luti_sim.InputError, match="fewer replications"):
         luti_sim.run(
             scenario(years=[0, 200], replications=10_000, levels=None, jobs={"new_segments": ["x"]}), quiet=True

@@ -40,7 +40,7 @@ class Packed:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: slice) -> Floats:
+    def __getitem__(self, rows: slice | np.ndarray) -> Floats:
         return self.values.take(self.codes[rows])
 
     def product(self, vectors: Floats, *, diagonal: bool) -> Floats:

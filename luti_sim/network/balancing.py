@@ -5,6 +5,7 @@ from numba import njit
 
 from luti_sim.arrays import Floats, ratio
 from luti_sim.errors import InputError
+from luti_sim.network.summing import dot
 
 TOLERANCE = 1e-9
 MEMORY = 12
@@ -57,16 +58,13 @@ def _extrapolate(history: list[tuple[Floats, Floats]]) -> Floats:
     return results[-1] - np.einsum("i,ik->k", weights, results[-1] - results[:-1])
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def _sweep(seed: Floats, workers: Floats, columns: Floats) -> tuple[Floats, Floats]:
     """The row factors that go with these column factors, and the column sums then. The matrix is read once."""
     rows, sums = np.zeros(len(workers)), np.zeros(len(columns))
     for row in range(len(workers)):
         if workers[row] > 0:
-            total = 0.0
-            for column in range(len(columns)):
-                total += seed[row, column] * columns[column]
-            factor = rows[row] = workers[row] / total
+            factor = rows[row] = workers[row] / dot(seed[row], columns)
             for column in range(len(columns)):
                 sums[column] += factor * seed[row, column]
     return rows, sums * columns

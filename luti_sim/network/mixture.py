@@ -5,6 +5,7 @@ from numba import njit
 
 from luti_sim.arrays import Floats, Ints
 from luti_sim.network.curves import Curves, delay_and_slope
+from luti_sim.network.summing import dot
 
 # Going only part of the way to the best shares steadies the link costs, so that the next loadings are more useful.
 DAMPING = 1 / 3
@@ -69,7 +70,7 @@ def _combine(loadings: Floats, weights: Floats, width: int) -> Floats:
     return total
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@njit(cache=True, nogil=True)
 def _improve(loadings: Floats, shares: Floats, links: Ints, table: Floats, flows: Floats, sliver: float) -> None:
     """One damped Newton step on Beckmann's function, shortened if it overshoots."""
     cost, slope = np.empty(len(links)), np.empty(len(links))
@@ -79,10 +80,7 @@ def _improve(loadings: Floats, shares: Floats, links: Ints, table: Floats, flows
     # Measured from the first loading, so that what all have in common cancels before it is rounded.
     gradient = np.zeros(len(shares))
     for row in range(1, len(shares)):
-        total = 0.0
-        for column in range(len(links)):
-            total += (loadings[row, column] - loadings[0, column]) * cost[column]
-        gradient[row] = total
+        gradient[row] = dot(loadings[row, : len(links)] - loadings[0, : len(links)], cost)
     hessian = _hessian(loadings, len(shares), slope)
     best = _least_on_simplex(gradient.copy(), hessian, shares)
     for least in (sliver, 0.0):
@@ -98,7 +96,7 @@ def _improve(loadings: Floats, shares: Floats, links: Ints, table: Floats, flows
             return
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@njit(cache=True, nogil=True)
 def _hessian(loadings: Floats, count: int, slope: Floats) -> Floats:
     """The objective's curvature by the shares."""
     columns = np.flatnonzero(slope)
@@ -108,10 +106,7 @@ def _hessian(loadings: Floats, count: int, slope: Floats) -> Floats:
         for place, column in enumerate(columns):
             scaled[row, place] = (loadings[row, column] - loadings[0, column]) * root[place]
         for other in range(1, row + 1):
-            total = 0.0
-            for place in range(len(columns)):
-                total += scaled[row, place] * scaled[other, place]
-            hessian[row, other] = hessian[other, row] = total
+            hessian[row, other] = hessian[other, row] = dot(scaled[row], scaled[other])
     return hessian
 
 

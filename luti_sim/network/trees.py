@@ -174,7 +174,7 @@ def load(search: Search, zones: Ints, nodes: Ints, trips: Floats, trees: Trees, 
     return stranded
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "nsz"})
+@njit(cache=True, nogil=True)
 def _trace_back(search: Search, trees: Trees, on_step: Floats) -> None:
     """Carry the trips that end at each node back to their origins."""
     up, down, amount, descent = search.up, search.down, trees.amount, trees.descent

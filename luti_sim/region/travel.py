@@ -49,16 +49,16 @@ def coarse_times(minutes: Matrix | Flags, level: Level, weights: Floats) -> Matr
             if large
             else np.asarray(minutes, dtype=float)
         )
-    parts, bounds = level.parts(weights), np.append(level.starts, level.finest_count)
-    mean = sparse.csr_array((parts, np.arange(level.finest_count), bounds))
+    parts = level.parts(weights)
+    mean = sparse.csr_array((parts, (level.of_finest, np.arange(level.finest_count))))
 
     def coarse_rows(rows: slice) -> Floats:
-        own, end = mean[rows], bounds[rows.stop]
+        own = mean[rows]
         sums = np.zeros(own.shape)
-        for start in range(bounds[rows.start], end, ROWS):
-            block = slice(start, min(start + ROWS, end))
-            first, last = level.of_finest[[block.start, block.stop - 1]] - rows.start
-            sums[first : last + 1] += own[first : last + 1, block] @ minutes[block]
+        for start in range(0, own.nnz, ROWS):
+            members = own.indices[start : start + ROWS]
+            first, last = level.of_finest[members[[0, -1]]] - rows.start
+            sums[first : last + 1] += own[first : last + 1][:, members] @ minutes[members]
         return level.sum(sums * parts)
 
     return (pack if large else collect)(len(level), coarse_rows)
