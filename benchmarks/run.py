@@ -6,7 +6,7 @@ import sys
 import warnings
 from importlib.metadata import version
 
-BENCHMARKS = ("year", "matrix", "fitting", "subsamples", "assignment", "points", "commands", "country")
+BENCHMARKS = ("year", "matrix", "fitting", "subsamples", "assignment", "choices", "points", "commands", "country")
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # the peers' own

@@ -1,5 +1,7 @@
 """The `luti-sim` command: arguments and exit codes. The work is done by the functions of the same names."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -258,6 +260,9 @@ def export(
 
 
 def main() -> None:
+    # Imports make millions of lasting objects; searching them for garbage, on the way and at exit, takes a second.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a zone's name may not exist in the console's encoding
         sys.stdout.reconfigure(errors="replace")
     try:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numba import njit
 
 from luti_sim.arrays import Ints
 from luti_sim.errors import InputError
@@ -67,7 +68,26 @@ def _paths(history: History, replication: int, segment: int, starts: Ints, rando
 def _pick(place: Ints, wanted: Ints, last: np.ndarray, random: np.random.Generator) -> Ints:
     """So many agents of each place, at random, in order of place. Those marked `last` are taken only if need be."""
     wanted = np.pad(wanted, (0, max(0, place.max(initial=0) + 1 - len(wanted)) + 1))
-    candidates = np.flatnonzero(wanted[place] > 0)
-    order = candidates[np.argsort(place[candidates] + (random.random(len(candidates)) + last[candidates]) * 0.49)]
-    first = np.searchsorted(place[order], np.arange(len(wanted)))
-    return order[np.arange(len(order)) - first[place[order]] < wanted[place[order]]]
+    if not wanted.any():
+        return np.zeros(0, dtype=np.int64)
+    picked = random.permutation(_select(place, wanted, last, random.random(len(place))))
+    # Sixteen bits hold every zone and waiting list, and sort in linear time.
+    return picked[np.argsort(place[picked].astype(np.uint16), kind="stable")]
+
+
+@njit(cache=True)
+def _select(place: Ints, wanted: Ints, last: np.ndarray, uniforms: np.ndarray) -> Ints:
+    """In one pass: each agent is taken with the chance that its place's quota has among those still to come."""
+    left = np.zeros((len(wanted), 2), dtype=np.int64)
+    for agent in range(len(place)):
+        left[place[agent], int(last[agent])] += 1
+    first = np.minimum(wanted, left[:, 0])
+    quota = np.column_stack((first, wanted - first))
+    picked, count = np.empty(wanted.sum(), dtype=np.int64), 0
+    for agent in range(len(place)):
+        at = place[agent], int(last[agent])
+        if uniforms[agent] * left[at] < quota[at]:
+            picked[count], count = agent, count + 1
+            quota[at] -= 1
+        left[at] -= 1
+    return picked[:count]
