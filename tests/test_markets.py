@@ -159,3 +159,9 @@ def test_a_positive_estimated_price_coefficient_gets_a_warning(scenario, priced)
 def test_zoning_needs_construction(scenario):
     with pytest.raises(InputError, match="nothing is built"):
         scenario(events=[{"year": 2021, "zoning": {"scale": 2}}])
+
+
+def test_prices_settle_even_if_everyone_moves_each_year(market):
+    bonus = [{"year": 2021, "agent": "households", "bonus": {"zones": "01", "utility": 0.05}}]
+    price = market(bonus, relocation=1, fixed={"log(price)": -3}, growth=0).mean_space("ward", "ward")["price"]
+    assert np.abs(np.diff(np.log(price[-5:]), axis=0)).max() < 1e-3

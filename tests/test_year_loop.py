@@ -120,7 +120,13 @@ def test_a_users_step_changes_jobs_and_utility_reproducibly(scenario):
 
 def test_a_run_past_the_limit_is_refused_before_it_starts(scenario, monkeypatch):
     monkeypatch.setenv("LUTI_SIM_MEMORY_GB", "16")
+    huge = scenario(years=[0, 200], replications=10_000, levels=None, jobs={"new_segments": ["x"]})
     with pytest.raises(luti_sim.InputError, match="fewer replications"):
-        luti_sim.run(
-            scenario(years=[0, 200], replications=10_000, levels=None, jobs={"new_segments": ["x"]}), quiet=True
-        )
+        luti_sim.run(huge, quiet=True)
+    assert "fewer replications" in luti_sim.check(huge, quiet=True)["message"][0]
+
+
+def test_totals_hold_at_every_level_if_everyone_moves(scenario):
+    """A coarse zone's mean of rates of 1 can come out a rounding error above 1."""
+    loaded = scenario({"relocation": 1}, households={"utility": "1", "relocation": 1}, levels=None, replications=3)
+    assert_sound(luti_sim.simulate(loaded, quiet=True), loaded)

@@ -25,6 +25,7 @@ from luti_sim.simulation.checkpoints import Checkpoints
 from luti_sim.simulation.ensemble import Progress
 from luti_sim.simulation.fingerprint import fingerprint
 from luti_sim.simulation.folder import MANIFEST, finished_run, write_run
+from luti_sim.simulation.memory import require_room
 from luti_sim.simulation.pools import Job, Pool, interleave, open_pool
 from luti_sim.simulation.preparation import fit_scenario
 from luti_sim.simulation.run import Run
@@ -46,6 +47,7 @@ def check(scenario: ScenarioSource, *, quiet: bool = False) -> pd.DataFrame:
     with problems.caught():
         loaded = read_scenario(scenario, problems, None, Hooks())
         for each in loaded.sweep() if loaded.spec.sweep else [loaded]:
+            require_room(each, each.spec.replications)
             fitted = fit_scenario(each)
             for simulator in fitted.simulators.values():
                 simulator.look_ahead()

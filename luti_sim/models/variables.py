@@ -159,7 +159,7 @@ class Variables:
         if len(level) >= len(own):
             return self[name]
         counts = {agent: level.sum(each, own) for agent, each in self._counts.items()}
-        present = {agent: self._counts[agent].sum(axis=-2) + 1e-9 for agent in self._scarcity}
+        present = {agent: self.counts(agent).sum(axis=-2) + 1e-9 for agent in self._scarcity}
         scarcity = {
             agent: level.sum(self._scarcity[agent] * each, own) / level.sum(each, own)
             for agent, each in present.items()

@@ -11,8 +11,8 @@ from luti_sim.scenario.agent_spec import AgentSpec
 from luti_sim.scenario.conditions import Space, zone_formula
 from luti_sim.scenario.market_spec import ASSUMED_VACANCY
 
-ASSUMED_ZONING = 2.0  # times the standing space
-DENSEST = 0.99  # the quantile of today's densities that assumed zoning does not pass
+ASSUMED_ZONING = (1.5, 2.0)  # times the standing space, in the densest zones and in the others
+DENSEST = 0.99  # the quantile of today's densities above which the lesser holds
 
 
 def base_space(
@@ -35,10 +35,10 @@ def base_space(
             zoning = zone_formula(spec.supply.zoning, region, {**attributes, "capacity": capacity})
     elif spec.supply:
         densest = np.quantile(capacity / area, DENSEST)
-        zoning = np.maximum(capacity, np.minimum(ASSUMED_ZONING * capacity, densest * area))
+        zoning = np.clip(densest * area, *np.outer(ASSUMED_ZONING, capacity))
         problems.notes.append(
-            f"No zoning is given for {label}, so each zone's space is assumed to be able to double, up to "
-            f"{densest:,.0f} per km², the density that 1 zone in 100 exceeds today."
+            f"No zoning is given for {label}, so each zone's space is assumed to be able to double; above "
+            f"{densest:,.0f} per km², which 1 zone in 100 exceeds today, only to grow by half."
         )
     with located(f"{where(agent, 'size')}: 'size'"):
         size = zone_size(spec, region, attributes, capacity)

@@ -1,5 +1,7 @@
 """What all replications share, for one kind of agent at one level."""
 
+from functools import cached_property
+
 import numpy as np
 
 from luti_sim.arrays import Floats
@@ -18,7 +20,7 @@ class Plan:
         self.model, self.agents, self.level = model, model.agents, model.level
         agents, level, timeline = self.agents, self.level, model.geography.scenario.timeline
         self.base = level.sum(agents.counts)
-        self.rates = np.ascontiguousarray(level.mean(agents.relocation, agents.counts))
+        self.rates = np.ascontiguousarray(level.mean(agents.relocation, agents.counts).clip(0, 1))
         # Control areas finer than this level are merged into its zones.
         self.areas = min(agents.controls.areas, level, key=len)
         self.totals = self.areas.sum(agents.controls.totals, agents.controls.areas)
@@ -34,6 +36,18 @@ class Plan:
 
     def limits(self, conditions: Conditions) -> Limits:
         return self._limits[conditions.space[self.agents.name]]
+
+    @cached_property
+    def price_elasticity(self) -> float:
+        """How strongly the most sensitive segment's choices shun a price."""
+        model, step = self.model, 1e-4
+        calibration = model.calibrate(model.estimates())
+        dearer = Variables(model.geography, scarcity={self.agents.name: np.full(len(self.level), step)})
+        gain = (
+            model.attraction(dearer, calibration).logsum
+            - model.attraction(Variables(model.geography), calibration).logsum
+        )
+        return max(0.0, -float(gain.min()) / step)
 
     def ceilings(self, capacity: Floats) -> Floats:
         """By year and zone, from the mean capacity. Where space is built, more might have been, within the zoning."""

@@ -90,7 +90,8 @@ class Population:
         weights = attraction.weights if bonus is None else attraction.weights * np.exp(bonus)
         price, capacity, choosers = plan.price(variables), self._limits.capacity(state), state.unplaced.copy()
         if self._prices:
-            adjust_prices(state, self._prices, pressure(demand(state, weights), capacity) - self._base_pressure)
+            gained = pressure(demand(state, weights), capacity) - self._base_pressure
+            adjust_prices(state, self._prices, gained, plan.price_elasticity)
         room = (capacity - state.mobile.sum(axis=1)).clip(0)
         weights = hold_back(weights, state, self._limits, start, plan.rates)
         arrivals, logsums = whole.choose(weights, room) if whole else location_choice(state, stream, weights, room)

@@ -18,6 +18,12 @@ def demand(state: State, weights: Floats) -> Floats:
     return (state.mobile + weights * per_weight).sum(axis=1)
 
 
-def adjust_prices(state: State, spec: PricesSpec, gained_pressure: Floats) -> None:
-    """`gained_pressure` is against the base year's, so that an unchanged region keeps its prices."""
-    state.scarcity = state.scarcity + spec.damping * (spec.sensitivity * gained_pressure - state.scarcity)
+def adjust_prices(state: State, spec: PricesSpec, gained_pressure: Floats, elasticity: float) -> None:
+    """`gained_pressure` is against the base year's, so that an unchanged region keeps its prices.
+
+    Where many choose and are sensitive to price, the step is cut to what just clears the market; more would oscillate.
+    """
+    choosers = state.unplaced.sum(axis=(1, 2))
+    turnover = ratio(choosers, choosers + state.mobile.sum(axis=(1, 2)))[:, None]
+    damping = np.minimum(spec.damping, 1 / (1 + spec.sensitivity * elasticity * turnover))
+    state.scarcity = state.scarcity + damping * (spec.sensitivity * gained_pressure - state.scarcity)
