@@ -54,7 +54,7 @@ class Drift:
                 yearly += spec.zone_trend * zone + spec.area_trend * area
         self._yearly = geography.level.mean(yearly - shares(counts) @ yearly, counts)
         self._over = spec.over
-        self._turnover = max(float(np.average(agents.relocation, weights=agents.counts)), LEAST_TURNOVER)
+        self._turnover = max(agents.turnover, LEAST_TURNOVER)
 
     def utility(self, years: int) -> Floats:
         """Only those who choose can shift the stock, so their choices run ahead of it."""

@@ -19,8 +19,8 @@ def earlier_geography(geography: Geography) -> Geography:
         )
     year, then = max(years), scenario.region.years[max(years)]
     spec = scenario.spec.model_copy(update={"jobs": None, "households": None, "years": (year, scenario.years[0])})
-    attributes = {name: attribute.values for name, attribute in then.attributes.items()}
-    travel = then.travel(spec.router, spec.minutes_per_money) if then.network else then.skims
+    times = then.times(spec.router, spec.minutes_per_money)
+    conditions = Conditions(then.attribute_values, then.places, times, then.transit, {})
     names = [*given_names(spec, then, {}), *spec.variables, *scenario.hooks.variables]
     past = replace(scenario, spec=spec, region=then, agents={}, variable_names=names)
-    return Geography(past, geography.level, year, {year: Conditions(attributes, then.places, travel, then.transit, {})})
+    return Geography(past, geography.level, year, {year: conditions})

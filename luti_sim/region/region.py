@@ -86,6 +86,11 @@ class Region:
         """The finest level at which the jobs were counted."""
         return self.census("jobs").level
 
+    @property
+    def attribute_values(self) -> dict[str, np.ndarray]:
+        """Each attribute by finest zone."""
+        return {name: attribute.values for name, attribute in self.attributes.items()}
+
     def label(self, agent: str) -> str:
         """What reports call the jobs, or the households."""
         return str(getattr(self.spec, f"{agent}_label"))
@@ -95,6 +100,10 @@ class Region:
         if self.network is None or self.spec.network is None:
             raise InputError("this needs roads, but the region has no 'network'. Add one, or use 'distance_to'.")
         return Travel(self.zones, self.network, self.spec.network, router, toll_minutes)
+
+    def times(self, router: str, toll_minutes: float) -> Travel | Skims | None:
+        """Travel on the roads, or else by the skims."""
+        return self.travel(router, toll_minutes) if self.network else self.skims
 
     def to_pandana(self) -> Any:
         """The roads as a `pandana.Network`, with the weights `minutes` and `km`. It knows no through-traffic bans."""

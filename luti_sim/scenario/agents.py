@@ -37,6 +37,11 @@ class Agents:
     relocation: Floats
     movers: Movers | None
 
+    @property
+    def turnover(self) -> float:
+        """The share that relocates each year."""
+        return float(np.average(self.relocation, weights=self.counts))
+
     def is_personal(self, term: Expression) -> bool:
         """Whether the term's value differs between segments."""
         return any(name == OWN_SHARE or name in self.traits for name in term.names)

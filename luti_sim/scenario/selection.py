@@ -28,7 +28,7 @@ def select_zones(selection: Selection, region: Region, conditions: Conditions) -
             level, zone = find_zone(zones.levels, name, selection.level)
             groups[level.of_finest == zone] = number
     if selection.where:
-        base = {name: attribute.values for name, attribute in region.attributes.items()}
+        base = region.attribute_values
         groups[zone_formula(selection.where, region, base) == 0] = -1
     if selection.polygon:
         groups[~shapely.intersects_xy(_polygon(selection, zones), *zones.xy.T)] = -1

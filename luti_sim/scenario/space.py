@@ -18,7 +18,7 @@ DENSEST = 0.99  # the quantile of today's densities above which the lesser holds
 def base_space(
     agent: str, spec: AgentSpec, region: Region, segments: int, where: Callable[..., str], problems: Problems
 ) -> Space:
-    attributes = {name: attribute.values for name, attribute in region.attributes.items()}
+    attributes = region.attribute_values
     area, label = region.zones.area, region.label(agent)
     with located(f"{where(agent, 'capacity')}: 'capacity'"):
         capacity = stated_capacity(spec, region, attributes)

@@ -93,12 +93,12 @@ def build_timeline(
 def base_conditions(
     spec: ScenarioSpec, region: Region, segments: Segments, where: Callable[..., str], problems: Problems
 ) -> Conditions:
-    attributes = {name: attribute.values for name, attribute in region.attributes.items()}
+    attributes = region.attribute_values
     space = {
         name: base_space(name, agent, region, len(segments[name]), where, problems)
         for name, agent in spec.agents.items()
     }
-    travel = region.travel(spec.router, spec.minutes_per_money) if region.network else region.skims
+    travel = region.times(spec.router, spec.minutes_per_money)
     transit = region.transit
     if transit and spec.commuting and spec.commuting.fare is not None:
         transit = replace(transit, fare=np.array(spec.commuting.fare))

@@ -51,9 +51,9 @@ class Plan:
 
     def ceilings(self, capacity: Floats) -> Floats:
         """By year and zone, from the mean capacity. Where space is built, more might have been, within the zoning."""
-        limits = [self.limits(each) for each in self.model.geography.scenario.timeline.conditions.values()]
         if not self.agents.spec.supply:
             return capacity
+        limits = [self.limits(each) for each in self.model.geography.scenario.timeline.conditions.values()]
         zoned = [each.free_capacity + each.free_headroom for each in limits]
         return np.maximum(capacity, zoned)
 

@@ -7,7 +7,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from luti_sim.analysis.history.hindcast import Period, hindcast, observed_years
-from luti_sim.analysis.history.learning import describe, evidence_of, turnover
+from luti_sim.analysis.history.learning import describe, evidence_of
 from luti_sim.analysis.history.scores import interval_score, scores
 from luti_sim.analysis.history.shock_sizes import learn_shocks
 from luti_sim.analysis.study import Study
@@ -113,7 +113,7 @@ def _held_out(past: Scenario, period: Period, progress: Progress) -> tuple[list[
         progress(f"Back-test of the {name}", done, len(folds))
         dynamics = stated.dynamics or evidence.learn(~fold)[0]
         shocks = stated.shocks or learn_shocks(
-            past.region, period, evidence.forecast(dynamics), turnover(past, name), ~fold
+            past.region, period, evidence.forecast(dynamics), past.agents[name].turnover, ~fold
         )
         forecasts = _simulated(past.with_settings(name, dynamics=dynamics, shocks=shocks), MODEL)[name]
         stitched = stitched or forecasts

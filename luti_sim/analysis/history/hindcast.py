@@ -99,7 +99,7 @@ def _settings(scenario: Scenario, agents: Agents, first: Region, last: Region) -
             settings[key] = stated.get(largest, stated.get("default"))
     return settings | {
         "utility": " + ".join(f"({term.text})" for term in agents.utilities[largest]) or "1",
-        "relocation": float(np.average(agents.relocation, weights=agents.counts)),
+        "relocation": agents.turnover,
         "traits": {
             trait: {"default": float(np.average(values, weights=sizes))} for trait, values in agents.traits.items()
         },

@@ -47,10 +47,6 @@ def evidence_of(past: Scenario, period: Period) -> Evidence:
     return Evidence(simulator, period)
 
 
-def turnover(scenario: Scenario, agent: str) -> float:
-    return float(np.average(scenario.agents[agent].relocation, weights=scenario.agents[agent].counts))
-
-
 def describe(dynamics: DynamicsSpec) -> str:
     known = dynamics.response_error is not None or dynamics.response == 0
     parts = [
@@ -76,7 +72,9 @@ def _learned(scenario: Scenario, period: Period) -> tuple[Scenario, str]:
     else:
         dynamics = dynamics or evidence.learn(everywhere)[0]
         forecast, found = evidence.forecast(dynamics), describe(dynamics)
-    shocks = stated.shocks or learn_shocks(scenario.region, period, forecast, turnover(scenario, name), everywhere)
+    shocks = stated.shocks or learn_shocks(
+        scenario.region, period, forecast, scenario.agents[name].turnover, everywhere
+    )
     sizes = ", ".join(f"{spread:.1%} at {size:,.0f}" for size, spread in shocks.by_size.items())
     return scenario.with_settings(
         name, dynamics=dynamics, shocks=shocks

@@ -27,8 +27,8 @@ def learn_shocks(region: Region, period: Period, forecast: Floats, turnover: flo
     coarser = [level for level in list(region.zones.levels.values())[1:] if len(level) > 1]
     order = np.flatnonzero(zones)[np.argsort(period.before[zones], kind="stable")]
     classes = np.array_split(order, 3 if len(order) >= 3 * ZONES_PER_CLASS else 1)
-    by_size = {max(1.0, float(np.round(np.median(forecast[each])))): 0.1 for each in classes}
     sizes = [max(1.0, float(np.round(np.median(forecast[each])))) for each in classes]
+    by_size = dict.fromkeys(sizes, 0.1)
     areas = np.zeros(len(coarser))
     for _ in range(4):
         for size, members in zip(sizes, classes, strict=True):

@@ -95,7 +95,7 @@ class Terms:
             "area": region.zones.area,
             "jobs": region.jobs.sum(axis=0),
             **{f"jobs.{segment}": jobs for segment, jobs in zip(region.segments, region.jobs, strict=True)},
-            **{name: attribute.values for name, attribute in region.attributes.items()},
+            **region.attribute_values,
             **{name: level.ids.to_numpy(dtype=str)[level.of_finest] for name, level in region.zones.levels.items()},
         }
 
