@@ -232,6 +232,16 @@ def test_commuting_is_calibrated_to_a_table_of_flows():
     assert run.travel["decay"].tolist() == pytest.approx([0.4, 0.4], rel=1e-4)
 
 
+def test_a_table_of_flows_is_checked_with_the_scenario_and_says_what_is_left_out():
+    table = long_table(np.ones((6, 6)))
+    rows = table["file"]
+    outside = pd.concat([rows, rows[:1].assign(**{table["origin"]: "elsewhere"})], ignore_index=True)
+    notes = luti_sim.load_scenario(on_skims(commuting={"flows": {**table, "file": outside}})).notes
+    assert any("elsewhere" in note and "left out" in note for note in notes)
+    with pytest.raises(InputError, match="negative"):
+        luti_sim.load_scenario(on_skims(commuting={"flows": long_table(-np.ones((6, 6)))}))
+
+
 def test_a_new_link_takes_traffic_and_a_toll_ends_when_it_says(congested, base):
     link = {"from": [-2500, 0], "to": [2500, 0], "kmh": 100, "lanes": 2}
     run = congested({"year": 2022, "add_link": link}, {"year": 2021, "until": 2026, "toll": {**RING, "amount": 1}})

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from luti_sim.arrays import Floats
-from luti_sim.errors import InputError, Problems, examples, located, require_known
+from luti_sim.errors import InputError, examples, located, require_known
 from luti_sim.files.tables import Table
 from luti_sim.models.variables import Variables
 from luti_sim.network import commuting
@@ -17,7 +17,6 @@ from luti_sim.network.equilibrium import Equilibrium, Precision, equilibrate
 from luti_sim.network.graph import Network
 from luti_sim.network.loading import Roads
 from luti_sim.region.links import amount
-from luti_sim.region.matrices import read_matrix
 from luti_sim.region.skims import Skims, car_skims, zone_ids
 from luti_sim.region.travel import Travel
 from luti_sim.scenario.travel_checks import workers_variable
@@ -51,7 +50,7 @@ def solve_travel(variables: Variables, previous: Journeys | None) -> Journeys:
     if own_model and not spec.commuting:
         return Journeys(times, Outcome({}))
     commuters = _commuters(variables, previous.commuters if previous else None)
-    targets = None if previous else _targets(spec.commuting or CommutingSpec(), variables)
+    targets = None if previous else _targets(spec.commuting or CommutingSpec(), scenario.commuter_flows)
     if spec.traffic and isinstance(times, Travel):
         return _congested(times, commuters, spec.traffic, targets, previous.equilibrium if previous else None)
     cost = times.zone_times
@@ -120,10 +119,9 @@ def _commuters(variables: Variables, earlier: Commuters | None) -> Commuters:
     return Commuters(workers, jobs, earlier.decay if earlier else spec.decay or DEFAULT_DECAY, transit)
 
 
-def _targets(spec: CommutingSpec, variables: Variables) -> Targets | None:
+def _targets(spec: CommutingSpec, flows: Floats | None) -> Targets | None:
     if not (spec.mean_minutes or spec.flows or spec.transit_share):
         return None
-    flows = np.nan_to_num(read_matrix(spec.flows, variables.zones, Problems())) if spec.flows else None
     return Targets(spec.mean_minutes, flows, spec.transit_share)
 
 

@@ -5,11 +5,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from luti_sim.arrays import Floats
 from luti_sim.errors import InputError, Problems, located
 from luti_sim.files.settings import validate
 from luti_sim.files.yaml_text import Document
 from luti_sim.region.levels import Level
+from luti_sim.region.matrices import read_matrix
 from luti_sim.region.region import Region, load_region, read_region
 from luti_sim.scenario.agents import Agents, build_agents
 from luti_sim.scenario.documents import read_scenario_file, spread_sweep, with_changes, with_parent
@@ -39,6 +42,8 @@ class Scenario:
     agents: dict[str, Agents]
     """Those that are simulated."""
     timeline: Timeline
+    commuter_flows: Floats | None
+    """Observed commuters between the finest zones, to calibrate to."""
     hooks: Hooks
     variable_names: list[str]
     notes: list[str]
@@ -172,8 +177,12 @@ def _build(document: Document, region: Region | None, hooks: Hooks, problems: Pr
     with problems.caught():
         timeline = Timeline(dict.fromkeys(years, base := base_conditions(spec, region, segments, where, problems)), [])
         timeline = build_timeline(spec, region, segments, base, where, problems.notes)
+    flows = None
     with problems.caught():
         check_travel(spec, region, timeline, known, hooks.travel_model is not None, where)
+        if spec.commuting and spec.commuting.flows:
+            with located(where("commuting", "flows")):
+                flows = np.nan_to_num(read_matrix(spec.commuting.flows, region.zones.finest.ids, problems))
     agents = {}
     for name, settings in spec.agents.items():
         if built := build_agents(name, settings, region, segments[name], years, known, timeline, where, problems):
@@ -181,4 +190,4 @@ def _build(document: Document, region: Region | None, hooks: Hooks, problems: Pr
     with problems.caught():
         problems.notes += place_notes(spec, region, where)
     problems.raise_any()
-    return Scenario(spec, document, region, agents, timeline, hooks, known, problems.notes, problems.warnings)
+    return Scenario(spec, document, region, agents, timeline, flows, hooks, known, problems.notes, problems.warnings)
